@@ -1,0 +1,39 @@
+export GOTOOLCHAIN := go1.27.3
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+LDFLAGS := -s -w
+# Tools are shared between checkouts, and rebuilt when their modules change.
+TOOLS_KEY := $(shell cat hack/tools/golangci-lint/go.mod hack/tools/controller-gen/go.mod | git hash-object --stdin | cut -c1-12)
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/karpenter-lifecycle/tools-$(TOOLS_KEY)
+
+.PHONY: help build demo test generate verify print-tools-dir
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/controller, bin/kubectl-karpenter and bin/sandbox
+	@echo "Building. The first build downloads and compiles Karpenter, which takes several minutes."
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+demo: build ## Show each feature on a local cluster with a simulated AWS
+	bin/sandbox demo
+
+test: build ## Run the unit and end-to-end tests
+	go test -vet=off ./...
+
+generate: $(TOOLS)/controller-gen ## Regenerate deep copies and CRDs
+	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions
+
+verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint ## Lint, vet, and check the import rules, generated files and go.mod
+	hack/verify-imports.sh
+	hack/verify-generated.sh
+	go mod tidy -diff
+	go vet ./...
+	$(TOOLS)/golangci-lint run
+
+print-tools-dir:
+	@echo $(TOOLS)
+
+$(TOOLS)/%:
+	GOBIN=$(TOOLS) go -C hack/tools/$* install -ldflags '-s -w' tool

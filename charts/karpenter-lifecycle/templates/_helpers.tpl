@@ -1,0 +1,49 @@
+{{- define "karpenter-lifecycle.labels" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "karpenter-lifecycle.controllerNamespace" -}}
+{{ .Values.serviceAccount.namespace | default .Release.Namespace | quote }}
+{{- end }}
+
+{{- define "karpenter-lifecycle.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .Values.serviceAccount.name | quote }}
+    namespace: {{ include "karpenter-lifecycle.controllerNamespace" . }}
+{{- end }}
+
+{{/*
+A ClusterRole and its binding for the controller to read one of our kinds and write its status.
+Takes (dict "root" $ "resource" PLURAL), and "finalizers" true if the controller puts one on the objects.
+*/}}
+{{- define "karpenter-lifecycle.kindRole" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .root.Release.Name }}-{{ .resource }}
+  labels:
+    {{- include "karpenter-lifecycle.labels" .root | nindent 4 }}
+rules:
+  - apiGroups: [lifecycle.karpenter.k8s.aws]
+    resources: [{{ .resource }}]
+    verbs: [get, list, watch{{ if .finalizers }}, patch{{ end }}]
+  - apiGroups: [lifecycle.karpenter.k8s.aws]
+    resources: [{{ .resource }}/status]
+    verbs: [patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .root.Release.Name }}-{{ .resource }}
+  labels:
+    {{- include "karpenter-lifecycle.labels" .root | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ .root.Release.Name }}-{{ .resource }}
+{{ include "karpenter-lifecycle.subjects" .root }}
+{{- end }}

@@ -1,0 +1,11 @@
+package v1alpha1
+
+// Reasons that every kind may give for not being Ready.
+const (
+	// ReasonInvalidSpec means that the spec has to be edited; waiting will not help.
+	ReasonInvalidSpec = "InvalidSpec"
+	// ReasonConflict means that an older object selects the same target.
+	ReasonConflict = "Conflict"
+	// ReasonRetrying means that a call failed and will be tried again.
+	ReasonRetrying = "Retrying"
+)

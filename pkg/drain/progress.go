@@ -1,0 +1,50 @@
+package drain
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Progress is what one pass found on a node. The zero value is not drained, so an ignored error holds.
+type Progress struct {
+	// Drained says that no pod is left to move.
+	Drained bool
+	// Remaining counts the pods that have yet to leave, those that are shutting down included.
+	Remaining int
+	// Blockers are the pods that may not be evicted now.
+	Blockers []Blocker
+}
+
+// Blocker is a pod that holds a node.
+type Blocker struct {
+	Pod types.NamespacedName
+	// Budgets names the PodDisruptionBudgets that refuse the eviction. With none, the cause is do-not-disrupt.
+	Budgets []string
+}
+
+func (b Blocker) String() string {
+	switch len(b.Budgets) {
+	case 0:
+		return fmt.Sprintf("pod %s has karpenter.sh/do-not-disrupt", b.Pod)
+	case 1:
+		return fmt.Sprintf("pod %s is held by PodDisruptionBudget %s", b.Pod, b.Budgets[0])
+	default:
+		return fmt.Sprintf("pod %s cannot be evicted while it matches several PodDisruptionBudgets (%s)", b.Pod, strings.Join(b.Budgets, ", "))
+	}
+}
+
+// String says what the drain waits for.
+func (p Progress) String() string {
+	switch {
+	case p.Drained:
+		return "drained"
+	case len(p.Blockers) == 0:
+		return fmt.Sprintf("waiting for %d pod(s) to stop", p.Remaining)
+	case len(p.Blockers) == 1:
+		return p.Blockers[0].String()
+	default:
+		return fmt.Sprintf("%s, and %d more pod(s) are held", p.Blockers[0], len(p.Blockers)-1)
+	}
+}

@@ -1,0 +1,64 @@
+// Package operator assembles upstream Karpenter and our additions into one operator.
+package operator
+
+import (
+	"context"
+	"fmt"
+
+	awsoperator "github.com/aws/karpenter-provider-aws/pkg/operator"
+	"github.com/awslabs/operatorpkg/controller"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/optional"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/options"
+)
+
+// Run reads the process's flags and environment as stock Karpenter does, and runs until the process ends.
+func Run() error {
+	ctx, op := newAWSOperator()
+	controllers, err := assemble(ctx, op)
+	if err != nil {
+		return err
+	}
+	op.WithControllers(ctx, controllers...).Start(ctx)
+	return nil
+}
+
+func assemble(ctx context.Context, op *awsoperator.Operator) ([]controller.Controller, error) {
+	kinds, err := optional.NewKinds(op.Manager)
+	if err != nil {
+		return nil, err
+	}
+	a := &assembly{Operator: op, options: options.FromContext(ctx), kinds: kinds}
+	built := make([]feature, len(features))
+	for i, newFeature := range features {
+		if built[i], err = newFeature(ctx, a); err != nil {
+			return nil, fmt.Errorf("building features, %w", err)
+		}
+	}
+
+	var provider cloudprovider.CloudProvider = a.newAWSCloudProvider(ctx, op.GetClient())
+	coreClient := op.GetClient()
+	for _, f := range built {
+		if f.decorateCloudProvider != nil {
+			provider = f.decorateCloudProvider(provider)
+		}
+		if f.decorateCoreClient != nil {
+			coreClient = f.decorateCoreClient(coreClient)
+		}
+	}
+
+	controllers, err := a.newUpstreamControllers(ctx, provider, coreClient)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range built {
+		if f.editControllers == nil {
+			continue
+		}
+		if controllers, err = f.editControllers(controllers); err != nil {
+			return nil, fmt.Errorf("attaching to upstream's controllers, %w", err)
+		}
+	}
+	return controllers, nil
+}

@@ -1,0 +1,76 @@
+// Package plugin is kubectl karpenter. It is thin: a verb edits an annotation or a field, and the controller does the work.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// session is what a verb needs from outside. Tests supply their own.
+type session struct {
+	genericiooptions.IOStreams
+	clock clock.Clock
+	// connect is called only by verbs that need a cluster.
+	connect func() (client.WithWatch, error)
+}
+
+// exitError ends the plugin with a code other than 1.
+type exitError struct {
+	error
+	code int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+// Run executes one command line and returns its exit code.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	kubectlFlags := genericclioptions.NewConfigFlags(true)
+	s := &session{IOStreams: streams, clock: clock.RealClock{}}
+	s.connect = func() (client.WithWatch, error) { return connect(kubectlFlags, streams.ErrOut) }
+	root := newRootCommand(s)
+	kubectlFlags.AddFlags(root.PersistentFlags())
+	return s.execute(ctx, root, args)
+}
+
+func newRootCommand(s *session) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "kubectl-karpenter",
+		Short:         "See and steer how Karpenter keeps nodes current",
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl karpenter"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(s.In)
+	root.SetOut(s.Out)
+	root.SetErr(s.ErrOut)
+	root.AddCommand(
+	// drift
+
+	// render
+
+	// ami
+
+	// turndown
+	)
+	return root
+}
+
+func (s *session) execute(ctx context.Context, root *cobra.Command, args []string) int {
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(s.ErrOut, "error:", printable(describe(err)))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}

@@ -1,0 +1,189 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+const (
+	// Windows that leave no gap for this long are taken to leave none at all.
+	openHorizon = 366 * day
+	// maxJoins bounds the work of following one window into the next: a week of one-minute windows.
+	maxJoins = 7 * 24 * 60
+)
+
+// Calendar is a parsed Maintenance. The zero value is always open.
+type Calendar struct {
+	windows []window
+	freezes []freeze
+}
+
+type window struct {
+	opens    Cron
+	duration time.Duration
+}
+
+type freeze struct{ start, end time.Time }
+
+// State is what a Calendar allows at one time.
+type State struct {
+	// Open says that work may start.
+	Open bool
+	// Frozen says that a freeze is the reason, or one reason, why it may not.
+	Frozen bool
+	// Until is when Open next changes, or zero if it never does. It may be early, and is never late within a year.
+	Until time.Time
+}
+
+// String reads well after "maintenance is".
+func (s State) String() string {
+	until := s.Until.UTC().Format(time.RFC3339)
+	switch {
+	case s.Open && s.Until.IsZero():
+		return "open"
+	case s.Open:
+		return "open until " + until
+	case s.Frozen:
+		return "frozen, and next opens at " + until
+	default:
+		return "closed until " + until
+	}
+}
+
+// NewCalendar parses maintenance, which may be nil. Errors name the entry at fault.
+// With an error the calendar is not usable, and the caller should hold.
+func NewCalendar(maintenance *v1alpha1.Maintenance) (Calendar, error) {
+	var calendar Calendar
+	if maintenance == nil {
+		return calendar, nil
+	}
+	for i, spec := range maintenance.Windows {
+		parsed, err := parseWindow(spec)
+		if err != nil {
+			return Calendar{}, fmt.Errorf("windows[%d]: %w", i, err)
+		}
+		calendar.windows = append(calendar.windows, parsed)
+	}
+	for i, spec := range maintenance.Freezes {
+		parsed, err := parseFreeze(spec)
+		if err != nil {
+			return Calendar{}, fmt.Errorf("freezes[%d]: %w", i, err)
+		}
+		calendar.freezes = append(calendar.freezes, parsed)
+	}
+	slices.SortFunc(calendar.freezes, func(a, b freeze) int { return a.start.Compare(b.start) })
+	return calendar, nil
+}
+
+func parseWindow(spec v1alpha1.Window) (window, error) {
+	opens, err := ParseCron(spec.Schedule, spec.TimeZone)
+	if err != nil {
+		return window{}, err
+	}
+	duration, err := spec.Duration.Parse()
+	if err != nil {
+		return window{}, err
+	}
+	if duration <= 0 {
+		return window{}, fmt.Errorf("a duration of %q never opens the window; write one like 4h", spec.Duration)
+	}
+	return window{opens: opens, duration: duration}, nil
+}
+
+func parseFreeze(spec v1alpha1.Freeze) (freeze, error) {
+	start, err := spec.Start.Parse()
+	if err != nil {
+		return freeze{}, fmt.Errorf("start %w", err)
+	}
+	end, err := spec.End.Parse()
+	if err != nil {
+		return freeze{}, fmt.Errorf("end %w", err)
+	}
+	if !end.After(start) {
+		return freeze{}, fmt.Errorf("end %q is not after start %q; check the years, or swap them", spec.End, spec.Start)
+	}
+	return freeze{start: start, end: end}, nil
+}
+
+// At returns the state of the calendar at a time. Windows and freezes include their start and exclude their end.
+func (c Calendar) At(now time.Time) State {
+	frozen := c.thaw(now).After(now)
+	if frozen || !c.inWindow(now) {
+		return State{Frozen: frozen, Until: c.nextOpening(now)}
+	}
+	return State{Open: true, Until: c.nextClosing(now)}
+}
+
+func (c Calendar) inWindow(at time.Time) bool {
+	return len(c.windows) == 0 || c.windowEnd(at).After(at)
+}
+
+// windowEnd returns the latest end among the windows that are open at a time, or that time if none is.
+func (c Calendar) windowEnd(at time.Time) time.Time {
+	latest := at
+	for _, w := range c.windows {
+		if end := w.opens.Previous(at).Add(w.duration); end.After(latest) {
+			latest = end
+		}
+	}
+	return latest
+}
+
+// thaw returns the first time, from the given one on, that no freeze covers.
+func (c Calendar) thaw(at time.Time) time.Time {
+	for _, f := range c.freezes {
+		if !at.Before(f.start) && at.Before(f.end) {
+			at = f.end
+		}
+	}
+	return at
+}
+
+func (c Calendar) nextOpening(now time.Time) time.Time {
+	// Every round but the last passes a freeze, so this ends.
+	at := c.thaw(now)
+	for !c.inWindow(at) {
+		var earliest time.Time
+		for _, w := range c.windows {
+			earliest = earlier(earliest, w.opens.Next(at))
+		}
+		if earliest.IsZero() {
+			return earliest
+		}
+		at = c.thaw(earliest)
+	}
+	return at
+}
+
+func (c Calendar) nextClosing(now time.Time) time.Time {
+	var nextFreeze time.Time
+	if i := slices.IndexFunc(c.freezes, func(f freeze) bool { return f.start.After(now) }); i >= 0 {
+		nextFreeze = c.freezes[i].start
+	}
+	if len(c.windows) == 0 {
+		return nextFreeze
+	}
+	at := now
+	for range maxJoins {
+		end := c.windowEnd(at)
+		if !end.After(at) {
+			break
+		}
+		if at.Sub(now) > openHorizon {
+			return nextFreeze
+		}
+		at = end
+	}
+	return earlier(at, nextFreeze)
+}
+
+// earlier treats the zero time as never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}
