@@ -1,0 +1,160 @@
+package v1alpha1
+
+import (
+	"github.com/awslabs/operatorpkg/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func init() {
+	register(&AMIPolicy{}, &AMIPolicyList{})
+}
+
+// AMIPolicyKind names the kind in a governed-by mark.
+const AMIPolicyKind = "AMIPolicy"
+
+// AMIPolicy decides when a new AMI release reaches the nodes of the EC2NodeClasses it selects, and rolls back one that fails.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=amipolicies,scope=Cluster,categories=karpenter
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.conditions[?(@.type=="Progressing")].reason`
+// +kubebuilder:printcolumn:name="NodeClass",type=string,JSONPath=`.status.nodeClasses[0].name`,description="The first selected class; kubectl karpenter ami list shows all"
+// +kubebuilder:printcolumn:name="Stable",type=string,JSONPath=`.status.nodeClasses[0].stable.name`
+// +kubebuilder:printcolumn:name="Candidate",type=string,JSONPath=`.status.nodeClasses[0].candidate.name`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Progressing")].message`
+type AMIPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec AMIPolicySpec `json:"spec"`
+	// +optional
+	Status AMIPolicyStatus `json:"status,omitempty"`
+}
+
+// AMIPolicySpec is the path that a release takes. With only a selector, each release is adopted as soon as it is seen.
+type AMIPolicySpec struct {
+	// NodeClassSelector selects EC2NodeClasses by label. An empty selector selects all.
+	// +required
+	NodeClassSelector metav1.LabelSelector `json:"nodeClassSelector"`
+	// MinimumAge is how long a release waits after it is first seen in this cluster.
+	// +optional
+	MinimumAge Duration `json:"minimumAge,omitempty"`
+	// Blocked releases are never launched. Blocking the stable release rolls it back.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Blocked []ImagePattern `json:"blocked,omitempty"`
+	// Stages get a release first, in order. The rest of the class follows, and then its node groups.
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:XValidation:rule=`self.all(a, self.exists_one(b, a.name == b.name))`,message="give each stage a name of its own"
+	// +listType=atomic
+	// +optional
+	Stages []Stage `json:"stages,omitempty"`
+	// Health says when a release has failed.
+	// +kubebuilder:default={}
+	// +optional
+	Health ReleaseHealth `json:"health,omitzero"`
+	// Approval is Manual to hold each release in the last stage until it is listed in approved.
+	// +kubebuilder:default=Automatic
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
+	// Approved releases pass the Manual gate, and nothing else.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Approved []ImagePattern `json:"approved,omitempty"`
+	// Expedited releases skip the minimum age and the soaks.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Expedited []ImagePattern `json:"expedited,omitempty"`
+	// Retry lifts the rejection of the release that has this image, once each time the ID is added.
+	// +kubebuilder:validation:MaxItems=200
+	// +kubebuilder:validation:items:MaxLength=64
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches('^ *ami-[0-9a-z]+ *$')`,message="retry takes exact image IDs, like ami-0123456789abcdef0"
+	// +listType=atomic
+	// +optional
+	Retry []string `json:"retry,omitempty"`
+	// Maintenance says when a release may advance. It does not hold a rollback.
+	// +optional
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+	// Paused stops releases advancing. It does not hold a rollback.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+}
+
+// ImagePattern is an image ID, an image name in which * and ? are wildcards, or a version such as v20261201.
+//
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=256
+type ImagePattern string
+
+// Approval says who lets a release leave the last stage.
+//
+// +kubebuilder:validation:Enum=Automatic;Manual
+type Approval string
+
+// The values of Approval.
+const (
+	ApprovalAutomatic Approval = "Automatic"
+	ApprovalManual    Approval = "Manual"
+)
+
+// Stage is a set of NodePools that tries a release before the others.
+type Stage struct {
+	// Name identifies the stage in status and events.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +required
+	Name string `json:"name"`
+	// NodePoolSelector selects, by their own labels, among the NodePools that use the class.
+	// A pool belongs to the first stage that selects it.
+	// +required
+	NodePoolSelector metav1.LabelSelector `json:"nodePoolSelector"`
+	// Soak is how long the stage must be healthy on the release, in total.
+	// +optional
+	Soak Duration `json:"soak,omitempty"`
+	// MinNodes is how many nodes must be healthy on the release for the soak to count.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MinNodes int32 `json:"minNodes,omitempty"`
+}
+
+// ReleaseHealth says when a release has failed.
+type ReleaseHealth struct {
+	// JoinTimeout is how long a new node has to become Ready and initialized.
+	// +kubebuilder:default="10m"
+	// +optional
+	JoinTimeout Duration `json:"joinTimeout,omitempty"`
+	// MaxFailedNodes is the number of failed nodes at which the release is rejected and rolled back.
+	// +kubebuilder:default=2
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	MaxFailedNodes int32 `json:"maxFailedNodes,omitempty"`
+}
+
+// AMIPolicyList is a list of AMIPolicy.
+//
+// +kubebuilder:object:root=true
+type AMIPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []AMIPolicy `json:"items"`
+}
+
+// GetConditions implements status.Object.
+func (p *AMIPolicy) GetConditions() []status.Condition { return p.Status.Conditions }
+
+// SetConditions implements status.Object.
+func (p *AMIPolicy) SetConditions(conditions []status.Condition) { p.Status.Conditions = conditions }
+
+// StatusConditions implements status.Object.
+func (p *AMIPolicy) StatusConditions(options ...status.ForOption) status.ConditionSet {
+	return status.NewReadyConditions().For(p, options...)
+}

@@ -1,0 +1,216 @@
+package v1alpha1
+
+import (
+	"github.com/awslabs/operatorpkg/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// AMIPolicyConditionProgressing is true while some release is on its way to some node.
+const AMIPolicyConditionProgressing = "Progressing"
+
+// AMIPolicyStatus is the controller's only memory of a rollout. Launches and drift follow it.
+type AMIPolicyStatus struct {
+	// ObservedGeneration is the generation that this status answers.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready and Progressing.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []status.Condition `json:"conditions,omitempty"`
+	// NodeClasses has an entry for each EC2NodeClass that the policy governs, by name.
+	// +listType=atomic
+	// +optional
+	NodeClasses []Rollout `json:"nodeClasses,omitempty"`
+}
+
+// Rollout says where each release of one EC2NodeClass is.
+type Rollout struct {
+	// Name is the name of the EC2NodeClass.
+	Name string `json:"name"`
+	// UID tells the class from an earlier one of the same name.
+	UID types.UID `json:"uid"`
+	// Selection is what the class selected when these releases were found.
+	// +optional
+	Selection ImageSelection `json:"selection,omitzero"`
+
+	// Reason says in one word what the rollout is doing or waiting for.
+	// +optional
+	Reason RolloutReason `json:"reason,omitempty"`
+	// Message says the same in full.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Until is when the wait ends, if that is known.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+	// Nodes is the number of nodes that the class has, on any image.
+	Nodes int32 `json:"nodes"`
+
+	// Stable is the release in the class's status.amis. Without one, nothing launches.
+	// +optional
+	Stable *Release `json:"stable,omitempty"`
+	// Probation is set while a newly stable release can still be rejected.
+	// +optional
+	Probation *Trial `json:"probation,omitempty"`
+	// Candidate is the release that is passing through the stages.
+	// +optional
+	Candidate *Candidate `json:"candidate,omitempty"`
+	// Waiting releases have not entered a stage yet. The oldest is first.
+	// +optional
+	Waiting []Release `json:"waiting,omitempty"`
+	// Previous releases are what a rollback returns to. The newest is first.
+	// +optional
+	Previous []Release `json:"previous,omitempty"`
+	// Rejected releases were taken out of service. The oldest is first.
+	// +optional
+	Rejected []Rejection `json:"rejected,omitempty"`
+	// Retried is spec.retry as it was last acted on.
+	// +optional
+	Retried []string `json:"retried,omitempty"`
+}
+
+// ImageSelection identifies what an EC2NodeClass selects.
+type ImageSelection struct {
+	// Terms is a digest of amiSelectorTerms.
+	Terms string `json:"terms"`
+	// KubernetesVersion is set for an alias, whose images depend on it.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// Family is the family of the alias, or else the class's amiFamily.
+	Family string `json:"family"`
+}
+
+// Release is the set of images, one for each variant, that a selector resolved to at one time.
+type Release struct {
+	// Name is the version in the name of the newest image, or else that name.
+	Name string `json:"name"`
+	// FirstSeen is when the policy first saw the release.
+	FirstSeen metav1.Time `json:"firstSeen"`
+	// Nodes is the number of nodes on the release.
+	Nodes int32 `json:"nodes"`
+	// Proven says that a node stayed healthy on the release for joinTimeout, or that a rollback returned to it.
+	// +optional
+	Proven bool `json:"proven,omitempty"`
+	// CarriedOver says that an earlier selector found the release, and the present one has found nothing usable yet.
+	// +optional
+	CarriedOver bool `json:"carriedOver,omitempty"`
+	// Images are in order of preference: an instance type gets the first that fits it.
+	Images []Image `json:"images"`
+}
+
+// Image is one variant of a release.
+type Image struct {
+	// ID is the image's ID in EC2.
+	ID string `json:"id"`
+	// Name is the image's name in EC2.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// Requirements is a label selector for the instance types that the image is for.
+	Requirements string `json:"requirements"`
+	// Created is when the image was built.
+	// +optional
+	Created *metav1.Time `json:"created,omitempty"`
+	// Deprecated says that the image's deprecation time has passed.
+	// +optional
+	Deprecated bool `json:"deprecated,omitempty"`
+}
+
+// Candidate is a release on its way through the stages.
+type Candidate struct {
+	Release `json:",inline"`
+	Trial   `json:",inline"`
+
+	// Stage is the stage that it entered last.
+	// +optional
+	Stage string `json:"stage,omitempty"`
+	// Passed are the stages whose soak is complete.
+	// +optional
+	Passed []string `json:"passed,omitempty"`
+	// NodePools launch the candidate in place of the stable release.
+	// +optional
+	NodePools []string `json:"nodePools,omitempty"`
+	// HealthyNodes is the number of nodes of this stage that are healthy on it.
+	HealthyNodes int32 `json:"healthyNodes"`
+	// SoakingSince is when the soak last began to count. It is unset while the soak does not count.
+	// +optional
+	SoakingSince *metav1.Time `json:"soakingSince,omitempty"`
+	// SoakedSeconds is what this stage's soak had counted before that.
+	// +optional
+	SoakedSeconds int64 `json:"soakedSeconds,omitempty"`
+}
+
+// Trial is the evidence against a release. It is kept here because Karpenter deletes the NodeClaims that gave it.
+type Trial struct {
+	// Failures has an entry for each node that failed on the release.
+	// +optional
+	Failures []NodeFailure `json:"failures,omitempty"`
+}
+
+// NodeFailure is one node that failed on a release.
+type NodeFailure struct {
+	// NodeClaim is the name of the node's NodeClaim.
+	NodeClaim string `json:"nodeClaim"`
+	// ImageID is the image that it ran.
+	ImageID string `json:"imageID"`
+	// Reason is NeverJoined or NotReady.
+	Reason string `json:"reason"`
+	// Shared says that a node on an older release failed in the same way at the same time, so this one does not count.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Rejection records a release that was taken out of service.
+type Rejection struct {
+	// Name is the name of the release.
+	Name string `json:"name"`
+	// Reason says what took it out.
+	Reason RejectionReason `json:"reason"`
+	// Message gives the evidence.
+	Message string `json:"message"`
+	// Time is when it was taken out.
+	Time metav1.Time `json:"time"`
+	// FirstSeen is kept so that a release that returns does not wait out the minimum age twice.
+	FirstSeen metav1.Time `json:"firstSeen"`
+	// Nodes is the number of nodes still on the release.
+	Nodes int32 `json:"nodes"`
+	// ImageIDs are its images, except those of the release that took its place.
+	ImageIDs []string `json:"imageIDs"`
+	// FailedImageIDs are those on which nodes failed. No release that has one of them is launched.
+	// +optional
+	FailedImageIDs []string `json:"failedImageIDs,omitempty"`
+}
+
+// RejectionReason says what took a release out of service.
+type RejectionReason string
+
+// The values of RejectionReason. Only Unhealthy outlasts its cause.
+const (
+	RejectionUnhealthy RejectionReason = "Unhealthy"
+	RejectionBlocked   RejectionReason = "Blocked"
+	RejectionWithdrawn RejectionReason = "Withdrawn"
+	RejectionRetried   RejectionReason = "Retried"
+)
+
+// RolloutReason says what a rollout is doing or waiting for.
+type RolloutReason string
+
+// The values of RolloutReason.
+const (
+	RolloutUpToDate         RolloutReason = "UpToDate"
+	RolloutResolving        RolloutReason = "Resolving"
+	RolloutMinimumAge       RolloutReason = "MinimumAge"
+	RolloutAwaitingNodes    RolloutReason = "AwaitingNodes"
+	RolloutStageAsleep      RolloutReason = "StageAsleep"
+	RolloutSoaking          RolloutReason = "Soaking"
+	RolloutAwaitingApproval RolloutReason = "AwaitingApproval"
+	RolloutAwaitingWindow   RolloutReason = "AwaitingWindow"
+	RolloutPaused           RolloutReason = "Paused"
+	RolloutReplacingNodes   RolloutReason = "ReplacingNodes"
+	RolloutNewestRefused    RolloutReason = "NewestRefused"
+	RolloutMissingVariant   RolloutReason = "MissingVariant"
+	RolloutLookupFailed     RolloutReason = "LookupFailed"
+	RolloutStableWithdrawn  RolloutReason = "StableWithdrawn"
+	RolloutNoUsableRelease  RolloutReason = "NoUsableRelease"
+	RolloutInvalidSpec      RolloutReason = ReasonInvalidSpec
+)

@@ -1,0 +1,59 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+)
+
+// Selects reports whether a policy selects a class. While its selector is invalid, a policy keeps
+// the classes it has: letting go of them would release the newest image to every node.
+func Selects(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) bool {
+	selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.NodeClassSelector)
+	if err != nil {
+		return RolloutOf(policy, class) != nil
+	}
+	return selector.Matches(labels.Set(class.Labels))
+}
+
+// Governor returns the policy that governs a class.
+func Governor(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (*v1alpha1.AMIPolicy, bool) {
+	return governance.Oldest(lo.Filter(policies, func(policy *v1alpha1.AMIPolicy, _ int) bool { return Selects(policy, class) }))
+}
+
+// RolloutOf returns what a policy has saved about a class, or nil.
+func RolloutOf(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) *v1alpha1.Rollout {
+	i := slices.IndexFunc(policy.Status.NodeClasses, func(rollout v1alpha1.Rollout) bool {
+		return rollout.Name == class.Name && rollout.UID == class.UID
+	})
+	if i < 0 {
+		return nil
+	}
+	return &policy.Status.NodeClasses[i]
+}
+
+// ClearedForNodeGroups reports whether node groups may take the images now in a class's status.amis, and if not, why.
+// They host what Karpenter itself needs, so they go last. A class that no policy governs is always cleared.
+func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (cleared bool, why string) {
+	policy, governed := Governor(policies, class)
+	if !governed {
+		return true, ""
+	}
+	rollout := RolloutOf(policy, class)
+	inStatus := lo.Map(class.Status.AMIs, func(ami awsv1.AMI, _ int) string { return ami.ID })
+	if rollout == nil || rollout.Stable == nil || !lo.ElementsMatch(inStatus, imageIDs(rollout.Stable.Images)) {
+		return false, fmt.Sprintf("AMIPolicy %s has not settled the stable release of EC2NodeClass %s", policy.Name, class.Name)
+	}
+	if rollout.Stable.Proven || (rollout.Nodes == 0 && len(policy.Spec.Stages) == 0) {
+		return true, ""
+	}
+	return false, fmt.Sprintf("AMIPolicy %s holds release %s until a Karpenter node has stayed healthy on it for %s",
+		policy.Name, rollout.Stable.Name, lo.CoalesceOrEmpty(policy.Spec.Health.JoinTimeout, defaultJoinTimeout))
+}
