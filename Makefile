@@ -4,10 +4,15 @@ export GOFLAGS := -trimpath -buildvcs=false
 
 LDFLAGS := -s -w
 # Tools are shared between checkouts, and rebuilt when their modules change.
-TOOLS_KEY := $(shell cat hack/tools/golangci-lint/go.mod hack/tools/controller-gen/go.mod | git hash-object --stdin | cut -c1-12)
+TOOLS_KEY := $(shell cat $(patsubst %,hack/tools/%/go.mod,actionlint controller-gen crane golangci-lint govulncheck) | git hash-object --stdin | cut -c1-12)
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/karpenter-lifecycle/tools-$(TOOLS_KEY)
 
-.PHONY: help build demo test generate verify print-tools-dir
+VERSION ?= $(shell git describe --tags --always --dirty)
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(TOOLS)' hack/release.sh
+
+.PHONY: help build demo test generate verify vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,12 +30,26 @@ test: build ## Run the unit and end-to-end tests
 generate: $(TOOLS)/controller-gen ## Regenerate deep copies and CRDs
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions
 
-verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint ## Lint, vet, and check the import rules, generated files and go.mod
+verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Lint, vet, and check the import rules, generated files and go.mod
 	hack/verify-imports.sh
 	hack/verify-generated.sh
 	go mod tidy -diff
 	go vet ./...
 	$(TOOLS)/golangci-lint run
+	cd hack/image && go mod tidy -diff && go vet . && $(TOOLS)/golangci-lint run
+	$(TOOLS)/actionlint
+
+vulncheck: $(TOOLS)/govulncheck ## Look for known vulnerabilities; needs the network
+	$(TOOLS)/govulncheck ./cmd/controller ./cmd/kubectl-karpenter
+
+image: ## Build the OCI image for amd64 and arm64 into dist/image
+	@$(RELEASE) image
+
+push: $(TOOLS)/crane ## Build the image, push it to IMAGE, and write dist/karpenter-values.yaml
+	@IMAGE='$(IMAGE)' $(RELEASE) push
+
+archives: ## Build the release archives into dist
+	@$(RELEASE) archives
 
 print-tools-dir:
 	@echo $(TOOLS)

@@ -15,8 +15,9 @@ import (
 
 // Run reads the process's flags and environment as stock Karpenter does, and runs until the process ends.
 func Run() error {
+	reportUpstreamVersion()
 	ctx, op := newAWSOperator()
-	controllers, err := assemble(ctx, op)
+	controllers, err := NewControllers(ctx, op)
 	if err != nil {
 		return err
 	}
@@ -24,7 +25,11 @@ func Run() error {
 	return nil
 }
 
-func assemble(ctx context.Context, op *awsoperator.Operator) ([]controller.Controller, error) {
+// NewControllers returns every controller of stock Karpenter and ours, for a program that builds its own operator.
+// Call it once, with the context that the operator's constructor returned, in place of upstream's two functions of
+// this name: our features work by wrapping upstream's controllers and some of op's providers.
+func NewControllers(ctx context.Context, op *awsoperator.Operator) ([]controller.Controller, error) {
+	reportOurVersion()
 	kinds, err := optional.NewKinds(op.Manager)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/version"
 )
 
 // session is what a verb needs from outside. Tests supply their own.
@@ -44,9 +46,11 @@ func newRootCommand(s *session) *cobra.Command {
 		Use:           "kubectl-karpenter",
 		Short:         "See and steer how Karpenter keeps nodes current",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl karpenter"},
+		Version:       version.Get().String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
