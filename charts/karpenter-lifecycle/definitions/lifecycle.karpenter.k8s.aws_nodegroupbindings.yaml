@@ -1,0 +1,613 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: nodegroupbindings.lifecycle.karpenter.k8s.aws
+spec:
+  group: lifecycle.karpenter.k8s.aws
+  names:
+    categories:
+    - karpenter
+    kind: NodeGroupBinding
+    listKind: NodeGroupBindingList
+    plural: nodegroupbindings
+    singular: nodegroupbinding
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodeClassRef.name
+      name: NodeClass
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="UpToDate")].reason
+      name: State
+      type: string
+    - jsonPath: .status.updatedInstances
+      name: Updated
+      type: integer
+    - jsonPath: .status.instances
+      name: Instances
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="UpToDate")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NodeGroupBinding keeps Auto Scaling groups and managed node groups
+          on the AMI of an EC2NodeClass.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NodeGroupBindingSpec says which groups follow which class,
+              and when and how their instances are replaced.
+            properties:
+              autoScalingGroupSelectorTerms:
+                description: |-
+                  AutoScalingGroupSelectorTerms select self-managed Auto Scaling groups that are tagged
+                  kubernetes.io/cluster/<cluster name>. They never select the Auto Scaling group behind a managed node group.
+                items:
+                  description: NodeGroupSelectorTerm selects node groups by name or
+                    by tags.
+                  properties:
+                    name:
+                      description: Name is the exact name of a group.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags selects the groups that have all of these
+                        tags. The value "*" matches any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag's key cannot be empty
+                        rule: '!('''' in self)'
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either name or tags, and not both
+                    rule: has(self.name) != has(self.tags)
+                maxItems: 30
+                type: array
+              drain:
+                default: {}
+                description: Drain says how the instances that leave an Auto Scaling
+                  group are drained. EKS drains managed node groups.
+                properties:
+                  by:
+                    default: Karpenter
+                    description: By is Karpenter, or External to leave draining to
+                      aws-node-termination-handler.
+                    enum:
+                    - Karpenter
+                    - External
+                    type: string
+                  timeout:
+                    default: 30m
+                    description: Timeout is how long a drain may take before the instance
+                      is terminated with what is left on it. It is at most 8h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
+                type: object
+              dryRun:
+                description: DryRun shows the plan in status, and changes nothing
+                  in AWS.
+                type: boolean
+              maintenance:
+                description: Maintenance says when instances may be replaced.
+                properties:
+                  freezes:
+                    description: Freezes are periods in which no work starts. They
+                      win over windows.
+                    items:
+                      description: Freeze is a single period that forbids work.
+                      properties:
+                        end:
+                          description: End is the first instant after the freeze.
+                          maxLength: 48
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a time with a zone, like 2026-12-31T02:00:00Z
+                              or 2026-12-31T02:00:00+01:00
+                            rule: self.matches('^(?i) *([0-9]{10}|[0-9]{4}-[0-9]{2}-[0-9]{2}(T|
+                              +)[0-9:.,]+ *(Z|UTC|[+-][0-9:]+)) *$')
+                        start:
+                          description: Start is the first instant of the freeze.
+                          maxLength: 48
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a time with a zone, like 2026-12-31T02:00:00Z
+                              or 2026-12-31T02:00:00+01:00
+                            rule: self.matches('^(?i) *([0-9]{10}|[0-9]{4}-[0-9]{2}-[0-9]{2}(T|
+                              +)[0-9:.,]+ *(Z|UTC|[+-][0-9:]+)) *$')
+                      required:
+                      - end
+                      - start
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  windows:
+                    description: Windows are the times at which work may start. With
+                      none, it may start at any time.
+                    items:
+                      description: Window is a recurring period that allows work.
+                      properties:
+                        duration:
+                          description: Duration is how long the window stays open,
+                            in elapsed time.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                            rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                              *)+) *$')
+                        schedule:
+                          description: 'Schedule is when the window opens: five cron
+                            fields such as "0 2 * * SAT", or @daily and its kin.'
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        timeZone:
+                          description: TimeZone is the IANA zone of the schedule,
+                            such as Europe/Berlin. It is UTC if omitted.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              managedNodeGroupSelectorTerms:
+                description: ManagedNodeGroupSelectorTerms select the cluster's EKS
+                  managed node groups.
+                items:
+                  description: NodeGroupSelectorTerm selects node groups by name or
+                    by tags.
+                  properties:
+                    name:
+                      description: Name is the exact name of a group.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags selects the groups that have all of these
+                        tags. The value "*" matches any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag's key cannot be empty
+                        rule: '!('''' in self)'
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either name or tags, and not both
+                    rule: has(self.name) != has(self.tags)
+                maxItems: 30
+                type: array
+              nodeClassRef:
+                description: NodeClassRef is the EC2NodeClass whose status.amis the
+                  groups follow.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              nodePoolRef:
+                description: NodePoolRef is a NodePool whose budgets for Drifted,
+                  worked out on each group's own size, limit replacement.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              paused:
+                description: Paused cancels the binding's instance refresh and starts
+                  nothing. Instances that leave are still drained.
+                type: boolean
+              replace:
+                default: {}
+                description: Replace says how running instances are replaced.
+                properties:
+                  enabled:
+                    default: true
+                    description: Enabled is false to keep only the launch templates
+                      in sync.
+                    type: boolean
+                  joinTimeout:
+                    default: 10m
+                    description: JoinTimeout is how long a new instance has to become
+                      a Ready Node. It is at most 8h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
+                  maxSurge:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1
+                    description: 'MaxSurge is how many instances of an Auto Scaling
+                      group are replaced at once: a number, or a percentage of the
+                      group.'
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a number from 1, or a percentage like 25%
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^[1-9][0-9]{0,2}%?$'')'
+                type: object
+              updateLaunchTemplate:
+                default: Immediately
+                description: 'UpdateLaunchTemplate says when an Auto Scaling group
+                  starts to launch a new AMI: Immediately, or InWindow.'
+                enum:
+                - Immediately
+                - InWindow
+                type: string
+            required:
+            - nodeClassRef
+            type: object
+            x-kubernetes-validations:
+            - message: select groups with autoScalingGroupSelectorTerms, managedNodeGroupSelectorTerms
+                or both
+              rule: (has(self.autoScalingGroupSelectorTerms) && size(self.autoScalingGroupSelectorTerms)
+                > 0) || (has(self.managedNodeGroupSelectorTerms) && size(self.managedNodeGroupSelectorTerms)
+                > 0)
+          status:
+            description: NodeGroupBindingStatus is also the controller's memory. Each
+              step is recorded here before it is taken.
+            properties:
+              conditions:
+                description: Conditions are Ready and UpToDate.
+                items:
+                  description: Condition aliases the upstream type and adds additional
+                    helper methods
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              driftRequest:
+                description: DriftRequest is the binding's karpenter.sh/drift-requested
+                  annotation, as it was understood.
+                properties:
+                  time:
+                    description: Time is the time that the value names, or else when
+                      it was first seen. Instances launched up to then are replaced.
+                    format: date-time
+                    type: string
+                  value:
+                    description: Value is the annotation's value.
+                    type: string
+                required:
+                - time
+                - value
+                type: object
+              groups:
+                description: Groups has an entry for each selected group, and for
+                  each that the binding has yet to let go of.
+                items:
+                  description: NodeGroupStatus is where one group stands.
+                  properties:
+                    change:
+                      description: Change is the binding's latest change of the group's
+                        image.
+                      properties:
+                        ami:
+                          description: AMI is the image.
+                          type: string
+                        pruned:
+                          description: Pruned says that the launch template versions
+                            which it made needless have been deleted.
+                          type: boolean
+                        reversions:
+                          description: Reversions counts the times that something
+                            else has put another image back.
+                          format: int32
+                          type: integer
+                        seen:
+                          description: Seen says that the change has been read back.
+                          type: boolean
+                        writtenAt:
+                          description: WrittenAt is when AWS accepted the change.
+                            It is unset until then, and again after a reversion.
+                          format: date-time
+                          type: string
+                      required:
+                      - ami
+                      type: object
+                    currentAMI:
+                      description: CurrentAMI is what the group launches.
+                      type: string
+                    drains:
+                      description: Drains are the instances that wait to be drained.
+                      items:
+                        description: InstanceDrain is an instance that our termination
+                          hook holds.
+                        properties:
+                          instanceID:
+                            description: InstanceID is the EC2 instance.
+                            type: string
+                          since:
+                            description: Since is when the drain began.
+                            format: date-time
+                            type: string
+                          timedOut:
+                            description: TimedOut says that drain.timeout passed with
+                              pods still on the node.
+                            type: boolean
+                        required:
+                        - instanceID
+                        - since
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    failure:
+                      description: Failure is why the last roll did not finish.
+                      properties:
+                        ami:
+                          description: AMI is the image that it was for. Another image
+                            is tried at once.
+                          type: string
+                        count:
+                          description: Count is the number of failures in a row.
+                          format: int32
+                          type: integer
+                        message:
+                          description: Message gives the cause, in AWS's words where
+                            it gave any.
+                          type: string
+                        reason:
+                          description: Reason is the group's reason until RetryAt.
+                          type: string
+                        retryAt:
+                          description: RetryAt is when the next attempt may start.
+                            Editing the spec brings it forward.
+                          format: date-time
+                          type: string
+                      required:
+                      - ami
+                      - count
+                      - message
+                      - reason
+                      - retryAt
+                      type: object
+                    instances:
+                      description: Instances is the number of instances that are not
+                        leaving the group.
+                      format: int32
+                      type: integer
+                    kind:
+                      description: Kind is AutoScalingGroup or ManagedNodeGroup.
+                      enum:
+                      - AutoScalingGroup
+                      - ManagedNodeGroup
+                      type: string
+                    lastGoodAMI:
+                      description: LastGoodAMI is what the group returns to if a new
+                        image does not join.
+                      type: string
+                    launchHook:
+                      description: LaunchHook is set while our launch lifecycle hook
+                        may be on the group.
+                      type: boolean
+                    message:
+                      description: Message says the same in full.
+                      type: string
+                    name:
+                      description: Name is the group's name in AWS.
+                      type: string
+                    plan:
+                      description: Plan is what the binding would do. It is set in
+                        a dry run.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    reason:
+                      description: Reason says in one word what the group is doing
+                        or waiting for.
+                      type: string
+                    roll:
+                      description: Roll is the binding's instance refresh or EKS update,
+                        while it lasts.
+                      properties:
+                        after:
+                          description: After is the ID of the group's previous refresh.
+                            With the preferences below, it identifies ours if ID was
+                            lost.
+                          type: string
+                        ami:
+                          description: AMI is the image that the new instances run.
+                          type: string
+                        cancelled:
+                          description: Cancelled says that the binding has decided
+                            to cancel it.
+                          type: boolean
+                        id:
+                          description: ID is AWS's. It is unset until AWS has answered.
+                          type: string
+                        maxHealthyPercentage:
+                          description: MaxHealthyPercentage is the refresh's preference
+                            of that name.
+                          format: int32
+                          type: integer
+                        requested:
+                          description: Requested says that only a drift request called
+                            for it.
+                          type: boolean
+                        skipMatching:
+                          description: SkipMatching is the refresh's preference of
+                            that name.
+                          type: boolean
+                        startedAt:
+                          description: StartedAt is when the binding decided on it.
+                          format: date-time
+                          type: string
+                      required:
+                      - ami
+                      - startedAt
+                      type: object
+                    terminationHook:
+                      description: TerminationHook is Installing or Installed while
+                        our termination lifecycle hook may be on the group.
+                      type: string
+                    until:
+                      description: Until is when the wait ends, if that is known.
+                      format: date-time
+                      type: string
+                    updatedInstances:
+                      description: UpdatedInstances is how many of them are in service
+                        and need no replacing.
+                      format: int32
+                      type: integer
+                    wantedAMI:
+                      description: WantedAMI is the class's variant for the group's
+                        instance types.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              instances:
+                description: Instances is the number of instances in all the groups.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  answers.
+                format: int64
+                type: integer
+              rejectedAMIs:
+                description: RejectedAMIs never joined the cluster, and are not tried
+                  again. The oldest is first.
+                items:
+                  description: RejectedAMI is an image whose instances did not become
+                    Ready Nodes.
+                  properties:
+                    id:
+                      description: ID is the image's ID in EC2.
+                      type: string
+                    message:
+                      description: Message gives the evidence.
+                      type: string
+                    time:
+                      description: Time is when it was rejected.
+                      format: date-time
+                      type: string
+                  required:
+                  - id
+                  - message
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              updatedInstances:
+                description: UpdatedInstances is how many of them need no replacing.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

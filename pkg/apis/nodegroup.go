@@ -1,0 +1,11 @@
+package apis
+
+const (
+	// NodeGroupBindingFinalizer keeps a binding until its lifecycle hooks are off its groups.
+	NodeGroupBindingFinalizer = Group + "/node-groups"
+
+	// LaunchHookName is the lifecycle hook that holds a new instance until its Node is Ready.
+	LaunchHookName = "karpenter-lifecycle-launch"
+	// TerminationHookName is the lifecycle hook that holds an old instance until its Node is drained.
+	TerminationHookName = "karpenter-lifecycle-drain"
+)

@@ -1,0 +1,256 @@
+package v1alpha1
+
+import (
+	"github.com/awslabs/operatorpkg/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodeGroupBindingConditionUpToDate is true when every selected group launches and runs the wanted AMI.
+const NodeGroupBindingConditionUpToDate = "UpToDate"
+
+// NodeGroupBindingStatus is also the controller's memory. Each step is recorded here before it is taken.
+type NodeGroupBindingStatus struct {
+	// ObservedGeneration is the generation that this status answers.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready and UpToDate.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []status.Condition `json:"conditions,omitempty"`
+	// Instances is the number of instances in all the groups.
+	// +optional
+	Instances int32 `json:"instances"`
+	// UpdatedInstances is how many of them need no replacing.
+	// +optional
+	UpdatedInstances int32 `json:"updatedInstances"`
+	// Groups has an entry for each selected group, and for each that the binding has yet to let go of.
+	// +listType=atomic
+	// +optional
+	Groups []NodeGroupStatus `json:"groups,omitempty"`
+	// RejectedAMIs never joined the cluster, and are not tried again. The oldest is first.
+	// +listType=atomic
+	// +optional
+	RejectedAMIs []RejectedAMI `json:"rejectedAMIs,omitempty"`
+	// DriftRequest is the binding's karpenter.sh/drift-requested annotation, as it was understood.
+	// +optional
+	DriftRequest *GroupDriftRequest `json:"driftRequest,omitempty"`
+}
+
+// NodeGroupStatus is where one group stands.
+type NodeGroupStatus struct {
+	NodeGroupReference `json:",inline"`
+
+	// Reason says in one word what the group is doing or waiting for.
+	// +optional
+	Reason NodeGroupReason `json:"reason,omitempty"`
+	// Message says the same in full.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Until is when the wait ends, if that is known.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+	// CurrentAMI is what the group launches.
+	// +optional
+	CurrentAMI string `json:"currentAMI,omitempty"`
+	// WantedAMI is the class's variant for the group's instance types.
+	// +optional
+	WantedAMI string `json:"wantedAMI,omitempty"`
+	// LastGoodAMI is what the group returns to if a new image does not join.
+	// +optional
+	LastGoodAMI string `json:"lastGoodAMI,omitempty"`
+	// Instances is the number of instances that are not leaving the group.
+	// +optional
+	Instances int32 `json:"instances"`
+	// UpdatedInstances is how many of them are in service and need no replacing.
+	// +optional
+	UpdatedInstances int32 `json:"updatedInstances"`
+	// Plan is what the binding would do. It is set in a dry run.
+	// +listType=atomic
+	// +optional
+	Plan []string `json:"plan,omitempty"`
+
+	// LaunchHook is set while our launch lifecycle hook may be on the group.
+	// +optional
+	LaunchHook bool `json:"launchHook,omitempty"`
+	// TerminationHook is Installing or Installed while our termination lifecycle hook may be on the group.
+	// +optional
+	TerminationHook HookState `json:"terminationHook,omitempty"`
+	// Change is the binding's latest change of the group's image.
+	// +optional
+	Change *ImageChange `json:"change,omitempty"`
+	// Roll is the binding's instance refresh or EKS update, while it lasts.
+	// +optional
+	Roll *GroupRoll `json:"roll,omitempty"`
+	// Drains are the instances that wait to be drained.
+	// +listType=atomic
+	// +optional
+	Drains []InstanceDrain `json:"drains,omitempty"`
+	// Failure is why the last roll did not finish.
+	// +optional
+	Failure *RollFailure `json:"failure,omitempty"`
+}
+
+// OnTrial reports whether the group launches an image that the binding gave it, and that has not joined from it yet.
+func (s NodeGroupStatus) OnTrial() bool {
+	return s.Change != nil && s.Change.AMI == s.CurrentAMI && s.LastGoodAMI != "" && s.LastGoodAMI != s.CurrentAMI
+}
+
+// HookState says whether AWS has confirmed a lifecycle hook.
+type HookState string
+
+// The values of HookState.
+const (
+	HookInstalling HookState = "Installing"
+	HookInstalled  HookState = "Installed"
+)
+
+// ImageChange follows one image into a group's launch template.
+type ImageChange struct {
+	// AMI is the image.
+	AMI string `json:"ami"`
+	// WrittenAt is when AWS accepted the change. It is unset until then, and again after a reversion.
+	// +optional
+	WrittenAt *metav1.Time `json:"writtenAt,omitempty"`
+	// Seen says that the change has been read back.
+	// +optional
+	Seen bool `json:"seen,omitempty"`
+	// Pruned says that the launch template versions which it made needless have been deleted.
+	// +optional
+	Pruned bool `json:"pruned,omitempty"`
+	// Reversions counts the times that something else has put another image back.
+	// +optional
+	Reversions int32 `json:"reversions,omitempty"`
+}
+
+// GroupRoll is an instance refresh or an EKS update that the binding started.
+type GroupRoll struct {
+	// AMI is the image that the new instances run.
+	AMI string `json:"ami"`
+	// StartedAt is when the binding decided on it.
+	StartedAt metav1.Time `json:"startedAt"`
+	// ID is AWS's. It is unset until AWS has answered.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// After is the ID of the group's previous refresh. With the preferences below, it identifies ours if ID was lost.
+	// +optional
+	After string `json:"after,omitempty"`
+	// MaxHealthyPercentage is the refresh's preference of that name.
+	// +optional
+	MaxHealthyPercentage int32 `json:"maxHealthyPercentage,omitempty"`
+	// SkipMatching is the refresh's preference of that name.
+	// +optional
+	SkipMatching bool `json:"skipMatching,omitempty"`
+	// Requested says that only a drift request called for it.
+	// +optional
+	Requested bool `json:"requested,omitempty"`
+	// Cancelled says that the binding has decided to cancel it.
+	// +optional
+	Cancelled bool `json:"cancelled,omitempty"`
+}
+
+// InstanceDrain is an instance that our termination hook holds.
+type InstanceDrain struct {
+	// InstanceID is the EC2 instance.
+	InstanceID string `json:"instanceID"`
+	// Since is when the drain began.
+	Since metav1.Time `json:"since"`
+	// TimedOut says that drain.timeout passed with pods still on the node.
+	// +optional
+	TimedOut bool `json:"timedOut,omitempty"`
+}
+
+// RollFailure is a roll that failed, or that AWS would not start.
+type RollFailure struct {
+	// AMI is the image that it was for. Another image is tried at once.
+	AMI string `json:"ami"`
+	// Reason is the group's reason until RetryAt.
+	Reason NodeGroupReason `json:"reason"`
+	// Message gives the cause, in AWS's words where it gave any.
+	Message string `json:"message"`
+	// Count is the number of failures in a row.
+	Count int32 `json:"count"`
+	// RetryAt is when the next attempt may start. Editing the spec brings it forward.
+	RetryAt metav1.Time `json:"retryAt"`
+}
+
+// RejectedAMI is an image whose instances did not become Ready Nodes.
+type RejectedAMI struct {
+	// ID is the image's ID in EC2.
+	ID string `json:"id"`
+	// Message gives the evidence.
+	Message string `json:"message"`
+	// Time is when it was rejected.
+	Time metav1.Time `json:"time"`
+}
+
+// GroupDriftRequest is a request to replace the instances of a binding's Auto Scaling groups.
+type GroupDriftRequest struct {
+	// Value is the annotation's value.
+	Value string `json:"value"`
+	// Time is the time that the value names, or else when it was first seen. Instances launched up to then are replaced.
+	Time metav1.Time `json:"time"`
+}
+
+// NodeGroupReason says what a group is doing or waiting for.
+type NodeGroupReason string
+
+// The reasons of a group that is done or under way.
+const (
+	NodeGroupUpToDate      NodeGroupReason = "UpToDate"
+	NodeGroupUpdatingImage NodeGroupReason = "UpdatingImage"
+	NodeGroupReverting     NodeGroupReason = "Reverting"
+	NodeGroupReplacing     NodeGroupReason = "Replacing"
+	NodeGroupAwaitingNode  NodeGroupReason = "AwaitingNode"
+	NodeGroupDraining      NodeGroupReason = "Draining"
+	NodeGroupCancelling    NodeGroupReason = "Cancelling"
+	NodeGroupReleasing     NodeGroupReason = "Releasing"
+)
+
+// The reasons of a group that waits, as the binding or the cluster has told it to.
+const (
+	NodeGroupDryRun              NodeGroupReason = "DryRun"
+	NodeGroupPaused              NodeGroupReason = "Paused"
+	NodeGroupAsleep              NodeGroupReason = "Asleep"
+	NodeGroupReplacementDisabled NodeGroupReason = "ReplacementDisabled"
+	NodeGroupAwaitingRelease     NodeGroupReason = "AwaitingRelease"
+	NodeGroupAwaitingWindow      NodeGroupReason = "AwaitingWindow"
+	NodeGroupAwaitingBudget      NodeGroupReason = "AwaitingBudget"
+	NodeGroupAwaitingTurn        NodeGroupReason = "AwaitingTurn"
+	NodeGroupDrainBlocked        NodeGroupReason = "DrainBlocked"
+	NodeGroupBusy                NodeGroupReason = "GroupBusy"
+)
+
+// The reasons of a group that needs attention. Each makes the binding not Ready.
+const (
+	NodeGroupInvalidSpec               NodeGroupReason = ReasonInvalidSpec
+	NodeGroupConflict                  NodeGroupReason = ReasonConflict
+	NodeGroupRetrying                  NodeGroupReason = ReasonRetrying
+	NodeGroupAccessDenied              NodeGroupReason = "AccessDenied"
+	NodeGroupNotFound                  NodeGroupReason = "GroupNotFound"
+	NodeGroupNodeClassNotReady         NodeGroupReason = "NodeClassNotReady"
+	NodeGroupNodePoolNotFound          NodeGroupReason = "NodePoolNotFound"
+	NodeGroupLaunchConfiguration       NodeGroupReason = "LaunchConfiguration"
+	NodeGroupImageFromSSM              NodeGroupReason = "ImageFromSSM"
+	NodeGroupSharedLaunchTemplate      NodeGroupReason = "SharedLaunchTemplate"
+	NodeGroupLaunchTemplateOverride    NodeGroupReason = "LaunchTemplateOverride"
+	NodeGroupWarmPool                  NodeGroupReason = "WarmPool"
+	NodeGroupOperatedByService         NodeGroupReason = "OperatedByService"
+	NodeGroupArchitectureMismatch      NodeGroupReason = "ArchitectureMismatch"
+	NodeGroupVariantMismatch           NodeGroupReason = "VariantMismatch"
+	NodeGroupOSFamilyMismatch          NodeGroupReason = "OSFamilyMismatch"
+	NodeGroupRootDeviceMismatch        NodeGroupReason = "RootDeviceMismatch"
+	NodeGroupKubernetesVersionMismatch NodeGroupReason = "KubernetesVersionMismatch"
+	NodeGroupImageUnavailable          NodeGroupReason = "ImageUnavailable"
+	NodeGroupNotAnEKSRelease           NodeGroupReason = "NotAnEKSRelease"
+	NodeGroupDowngradeUnsupported      NodeGroupReason = "DowngradeUnsupported"
+	NodeGroupUnsafeUpdateStrategy      NodeGroupReason = "UnsafeUpdateStrategy"
+	NodeGroupUnhealthy                 NodeGroupReason = "GroupUnhealthy"
+	NodeGroupProcessesSuspended        NodeGroupReason = "ProcessesSuspended"
+	NodeGroupInstancesProtected        NodeGroupReason = "InstancesProtected"
+	NodeGroupImageRejected             NodeGroupReason = "ImageRejected"
+	NodeGroupImageContested            NodeGroupReason = "ImageContested"
+	NodeGroupRollFailed                NodeGroupReason = "RollFailed"
+	NodeGroupRollRefused               NodeGroupReason = "RollRefused"
+	NodeGroupDrainTimedOut             NodeGroupReason = "DrainTimedOut"
+)

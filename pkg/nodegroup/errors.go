@@ -1,0 +1,38 @@
+package nodegroup
+
+import (
+	"errors"
+	"fmt"
+)
+
+// APIError is AWS's refusal of a call. Its text has no request ID, so that a status which quotes it does not change on
+// every attempt.
+type APIError struct {
+	// Action is the IAM action, such as autoscaling:StartInstanceRefresh.
+	Action  string
+	Code    string
+	Message string
+	// Denied is set when the controller's role lacks Action.
+	Denied bool
+	// Transient is set when the same call may well succeed in a moment, or may have taken effect after all.
+	Transient bool
+}
+
+func (e *APIError) Error() string {
+	if e.Denied {
+		return fmt.Sprintf("the controller's IAM role is not allowed %s; add it to the role's policy", e.Action)
+	}
+	return fmt.Sprintf("%s answered %s: %s", e.Action, e.Code, e.Message)
+}
+
+// IsDenied reports whether the cause of err is a missing IAM permission. The error's text then names the action.
+func IsDenied(err error) bool {
+	apiErr, ok := errors.AsType[*APIError](err)
+	return ok && apiErr.Denied
+}
+
+// IsRefused reports whether AWS definitely did not do what was asked, and would not if asked again at once.
+func IsRefused(err error) bool {
+	apiErr, ok := errors.AsType[*APIError](err)
+	return ok && !apiErr.Transient
+}
