@@ -20,7 +20,7 @@ var features = []func(context.Context, *assembly) (feature, error){
 
 	// ami
 
-	// drift
+	newDriftRequests,
 
 	// nodegroup
 

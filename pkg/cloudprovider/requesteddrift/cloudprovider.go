@@ -1,0 +1,113 @@
+// Package requesteddrift makes upstream see a request as one more cause of drift.
+package requesteddrift
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/events"
+	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+)
+
+type decorator struct {
+	cloudprovider.CloudProvider
+	kubeClient client.Client
+	clock      clock.PassiveClock
+	recorder   events.Recorder
+	alarms     *Alarms
+}
+
+// Decorate adds requests to the causes of drift that inner knows. It sets alarms for requests whose time is to come.
+func Decorate(inner cloudprovider.CloudProvider, kubeClient client.Client, clk clock.PassiveClock, recorder events.Recorder, alarms *Alarms) cloudprovider.CloudProvider {
+	return &decorator{CloudProvider: inner, kubeClient: kubeClient, clock: clk, recorder: recorder, alarms: alarms}
+}
+
+// IsDrifted looks for a request first, because AWS's check can fail for causes of its own.
+func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
+	nodePool, shared, sharedErr := d.sharedRequests(ctx, nodeClaim)
+	nodes, nodesErr := nodeclaimutils.AllNodesForNodeClaim(ctx, d.kubeClient, nodeClaim)
+	var own []drift.Request
+	// Without the pool, a request cannot be told from a value that the template handed down.
+	if nodePool != nil {
+		own = drift.RequestsOnNode("NodeClaim", nodeClaim, nodePool)
+		for _, node := range nodes {
+			own = append(own, drift.RequestsOnNode("Node", node, nodePool)...)
+		}
+	}
+
+	now := d.clock.Now()
+	verdict := drift.Evaluate(nodeClaim, append(own, shared...), now)
+	if verdict.Cause != nil {
+		d.announce(nodeClaim, nodes, *verdict.Cause)
+		return apis.DriftReasonRequested, nil
+	}
+	if !verdict.Next.IsZero() {
+		d.alarms.set(nodeClaim.Name, verdict.Next.Sub(now))
+	}
+	if reason, err := d.CloudProvider.IsDrifted(ctx, nodeClaim); reason != "" || err != nil {
+		return reason, err
+	}
+	// On an error upstream leaves the condition as it is. No reason and no error would withdraw a request.
+	return "", errors.Join(sharedErr, nodesErr)
+}
+
+// Create keeps a request from replacing its own replacements. A NodeClaim created in the same second as a request,
+// or under an API server whose clock is behind ours, looks older than the request. Such a claim gets its launch time.
+func (d *decorator) Create(ctx context.Context, nodeClaim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
+	began := d.clock.Now()
+	// A failed read must not stop a launch. At worst the node is replaced once more.
+	_, shared, _ := d.sharedRequests(ctx, nodeClaim)
+	created, err := d.CloudProvider.Create(ctx, nodeClaim)
+	if err == nil && drift.Evaluate(nodeClaim, shared, began).Cause != nil {
+		metav1.SetMetaDataAnnotation(&created.ObjectMeta, apis.LaunchedAtAnnotationKey, began.UTC().Format(time.RFC3339Nano))
+	}
+	return created, err
+}
+
+// sharedRequests returns the requests on a NodeClaim's pool and class, as far as they can be read. The pool is nil if it cannot.
+func (d *decorator) sharedRequests(ctx context.Context, nodeClaim *karpv1.NodeClaim) (*karpv1.NodePool, []drift.Request, error) {
+	nodePool, nodeClass := &karpv1.NodePool{}, &awsv1.EC2NodeClass{}
+	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Labels[karpv1.NodePoolLabelKey]}, nodePool); err != nil {
+		return nil, nil, client.IgnoreNotFound(fmt.Errorf("getting nodepool, %w", err))
+	}
+	requests := drift.RequestsOnGroup("NodePool", nodePool)
+	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Spec.NodeClassRef.Name}, nodeClass); err != nil {
+		return nodePool, requests, client.IgnoreNotFound(fmt.Errorf("getting ec2nodeclass, %w", err))
+	}
+	return nodePool, append(requests, drift.RequestsOnGroup("EC2NodeClass", nodeClass)...), nil
+}
+
+// announce says what asked. The condition cannot, because upstream repeats its reason as its message.
+func (d *decorator) announce(nodeClaim *karpv1.NodeClaim, nodes []*corev1.Node, cause drift.Request) {
+	drifted := nodeClaim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeDrifted)
+	if drifted.IsTrue() && drifted.Reason == apis.DriftReasonRequested {
+		return
+	}
+	d.recorder.Publish(requestedEvent(nodeClaim, cause))
+	for _, node := range nodes {
+		d.recorder.Publish(requestedEvent(node, cause))
+	}
+}
+
+func requestedEvent(object client.Object, cause drift.Request) events.Event {
+	return events.Event{
+		InvolvedObject: object,
+		Type:           corev1.EventTypeNormal,
+		Reason:         apis.DriftReasonRequested,
+		Message:        "Drift was requested by " + cause.String(),
+		DedupeValues:   []string{string(object.GetUID()), cause.String()},
+	}
+}

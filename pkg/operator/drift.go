@@ -1,0 +1,37 @@
+package operator
+
+import (
+	"context"
+
+	"github.com/awslabs/operatorpkg/controller"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/requesteddrift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/driftrequest/intake"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/extend"
+)
+
+// newDriftRequests wires karpenter.sh/drift-requested, which needs none of our kinds.
+func newDriftRequests(_ context.Context, a *assembly) (feature, error) {
+	alarms := requesteddrift.NewAlarms(clock.RealClock{})
+	return feature{
+		decorateCloudProvider: func(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
+			return requesteddrift.Decorate(inner, a.GetClient(), a.Clock, a.EventRecorder, alarms)
+		},
+		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
+			for _, c := range intake.NewControllers(a.GetClient(), a.Clock, a.EventRecorder) {
+				controllers = append(controllers, c)
+			}
+			return extend.Replace(controllers, func(upstream *nodeclaimdisruption.Controller) controller.Controller {
+				watchingNodes := extend.WithWatch(upstream, func(m manager.Manager) source.Source {
+					return requesteddrift.NodeSource(m.GetCache(), m.GetClient(), a.cloudProvider)
+				})
+				return extend.WithWatch(watchingNodes, func(manager.Manager) source.Source { return alarms })
+			})
+		},
+	}, nil
+}
