@@ -16,10 +16,11 @@ import (
 // features lists what we add to upstream. Each has a file of its own here. A constructor may replace providers
 // on the operator, so the order matters: later features see the providers that earlier ones left.
 var features = []func(context.Context, *assembly) (feature, error){
-	// userdata
+	newUserDataTemplates,
 
 	// ami
 
+	newBrokenTemplateHold,
 	newDriftRequests,
 
 	// nodegroup

@@ -1,0 +1,118 @@
+package userdata
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/samber/lo"
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// toText is how a value prints. What is not there prints as nothing.
+func toText(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return ""
+	case string:
+		return v
+	case corev1.Taint:
+		return v.ToString()
+	}
+	if v := reflect.ValueOf(value); v.Kind() == reflect.Pointer && v.IsNil() {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+func printables(args []any) []any {
+	return lo.Map(args, func(arg any, _ int) any {
+		if taint, ok := arg.(corev1.Taint); ok {
+			return taint.ToString()
+		}
+		return lo.Ternary[any](arg == nil, setting(""), arg)
+	})
+}
+
+func sprint(args ...any) string                 { return fmt.Sprint(printables(args)...) }
+func sprintln(args ...any) string               { return fmt.Sprintln(printables(args)...) }
+func sprintf(format string, args ...any) string { return fmt.Sprintf(format, printables(args)...) }
+
+// shellQuote makes one POSIX shell word of text.
+func shellQuote(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("a shell word cannot hold a NUL byte; use b64enc")
+	}
+	return singleQuote(text), nil
+}
+
+func singleQuote(text string) string {
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// dataURL is RFC 2397, which is how Ignition takes the contents of a file.
+func dataURL(text string) string {
+	return "data:;base64," + base64.StdEncoding.EncodeToString([]byte(text))
+}
+
+// decodeBase64 fails where Sprig's would return the error's text as the result.
+func decodeBase64(text string) (string, error) {
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	return string(decoded), err
+}
+
+// toYAML writes a value as its JSON form reads, without a final newline. Each scalar stays on one line,
+// so the result is right wherever it is put and however it is indented.
+func toYAML(value any) (string, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	var generic any
+	if err := decoder.Decode(&generic); err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(yamlNode(generic)), encoder.Close()); err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+// Text goes unquoted only where YAML 1.1, which cloud-init reads, and 1.2 both take it as text.
+var (
+	plainScalar = regexp.MustCompile(`^[A-Za-z/][A-Za-z0-9_./-]*$`)
+	yamlKeyword = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+)
+
+func yamlNode(value any) *yaml.Node {
+	switch v := value.(type) {
+	case map[string]any:
+		node := &yaml.Node{Kind: yaml.MappingNode}
+		for _, key := range keys(v) {
+			node.Content = append(node.Content, yamlNode(key), yamlNode(v[key]))
+		}
+		return node
+	case []any:
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: lo.Map(v, func(element any, _ int) *yaml.Node { return yamlNode(element) })}
+	case string:
+		if plainScalar.MatchString(v) && !yamlKeyword.MatchString(v) {
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: v}
+		}
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: v, Style: yaml.DoubleQuotedStyle}
+	case nil:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)}
+	}
+}
