@@ -1,0 +1,1 @@
+{{ include "karpenter-lifecycle.kindRole" (dict "root" $ "resource" "driftpolicies") }}
