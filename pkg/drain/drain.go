@@ -54,6 +54,11 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, options Options)
 	if err != nil {
 		return Progress{}, err
 	}
+	return d.Evict(ctx, pods, options)
+}
+
+// Evict is a pass of Drain over pods of the caller's choosing.
+func (d *Drainer) Evict(ctx context.Context, pods []*corev1.Pod, options Options) (Progress, error) {
 	progress := Progress{Remaining: len(pods)}
 	if ordinary := lo.Reject(pods, func(pod *corev1.Pod, _ int) bool { return isCritical(pod) }); len(ordinary) > 0 {
 		pods = ordinary
