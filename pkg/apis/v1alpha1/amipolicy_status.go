@@ -186,10 +186,11 @@ type RejectionReason string
 
 // The values of RejectionReason. Only Unhealthy outlasts its cause.
 const (
-	RejectionUnhealthy RejectionReason = "Unhealthy"
-	RejectionBlocked   RejectionReason = "Blocked"
-	RejectionWithdrawn RejectionReason = "Withdrawn"
-	RejectionRetried   RejectionReason = "Retried"
+	RejectionUnhealthy  RejectionReason = "Unhealthy"
+	RejectionBlocked    RejectionReason = "Blocked"
+	RejectionWithdrawn  RejectionReason = "Withdrawn"
+	RejectionSuperseded RejectionReason = "Superseded"
+	RejectionRetried    RejectionReason = "Retried"
 )
 
 // RolloutReason says what a rollout is doing or waiting for.
