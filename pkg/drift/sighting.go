@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
 // Sighting returns the record that a NodePool or EC2NodeClass should carry for its request: when the text was
@@ -19,6 +21,14 @@ func Sighting(value Value, current string, now time.Time) string {
 		return current
 	}
 	return now.UTC().Format(time.RFC3339Nano) + suffix
+}
+
+// AwaitsSighting reports whether the text on a NodePool or EC2NodeClass has yet to be dated by the controller.
+func AwaitsSighting(annotations map[string]string) bool {
+	value, _ := ParseValue(annotations[apis.DriftRequestedAnnotationKey])
+	current := annotations[apis.DriftRequestSeenAnnotationKey]
+	wanted := Sighting(value, current, time.Time{})
+	return wanted != "" && wanted != current
 }
 
 func sightedAt(record string) (time.Time, bool) {

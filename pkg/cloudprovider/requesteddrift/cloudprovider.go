@@ -57,11 +57,22 @@ func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) 
 	if !verdict.Next.IsZero() {
 		d.alarms.set(nodeClaim.Name, verdict.Next.Sub(now))
 	}
-	if reason, err := d.CloudProvider.IsDrifted(ctx, nodeClaim); reason != "" || err != nil {
+	// On an error upstream leaves the condition as it is, and with no reason and no error it clears it.
+	reason, err := d.CloudProvider.IsDrifted(ctx, nodeClaim)
+	switch {
+	case reason != "":
 		return reason, err
+	case driftedOnRequest(nodeClaim):
+		// A failure in AWS must not keep a withdrawn request alive. It is reported by the next evaluation.
+		return "", errors.Join(sharedErr, nodesErr)
+	default:
+		return "", errors.Join(err, sharedErr, nodesErr)
 	}
-	// On an error upstream leaves the condition as it is. No reason and no error would withdraw a request.
-	return "", errors.Join(sharedErr, nodesErr)
+}
+
+func driftedOnRequest(nodeClaim *karpv1.NodeClaim) bool {
+	drifted := nodeClaim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeDrifted)
+	return drifted.IsTrue() && drifted.Reason == apis.DriftReasonRequested
 }
 
 // Create keeps a request from replacing its own replacements. A NodeClaim created in the same second as a request,
@@ -92,8 +103,7 @@ func (d *decorator) sharedRequests(ctx context.Context, nodeClaim *karpv1.NodeCl
 
 // announce says what asked. The condition cannot, because upstream repeats its reason as its message.
 func (d *decorator) announce(nodeClaim *karpv1.NodeClaim, nodes []*corev1.Node, cause drift.Request) {
-	drifted := nodeClaim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeDrifted)
-	if drifted.IsTrue() && drifted.Reason == apis.DriftReasonRequested {
+	if driftedOnRequest(nodeClaim) {
 		return
 	}
 	d.recorder.Publish(requestedEvent(nodeClaim, cause))
