@@ -5,14 +5,22 @@ import (
 
 	"github.com/awslabs/operatorpkg/controller"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/requesteddrift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/driftpolicy/enforcement"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/driftrequest/intake"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/nodepool/driftcordon"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/nodepool/driftmark"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/extend"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/optional"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/driftview"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
 )
 
 // newDriftRequests wires karpenter.sh/drift-requested, which needs none of our kinds.
@@ -32,6 +40,27 @@ func newDriftRequests(_ context.Context, a *assembly) (feature, error) {
 				})
 				return extend.WithWatch(watchingNodes, func(manager.Manager) source.Source { return alarms })
 			})
+		},
+	}, nil
+}
+
+// newDriftPolicies wires DriftPolicy.
+func newDriftPolicies(_ context.Context, a *assembly) (feature, error) {
+	policies, err := optional.For(a.kinds, &v1alpha1.DriftPolicy{})
+	if err != nil {
+		return feature{}, err
+	}
+	return feature{
+		decorateCoreClient: func(inner client.Client) client.Client {
+			return driftview.Decorate(inner, policies, a.Clock, a.EventRecorder)
+		},
+		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
+			state := nodepoolstate.NewProvider(a.GetClient(), a.GetAPIReader(), nodepoolstate.UpstreamUsage(a.cluster), a.Clock)
+			return append(controllers,
+				driftmark.NewController(a.GetClient(), policies),
+				driftcordon.NewController(a.GetClient(), policies, state, a.Clock, a.EventRecorder),
+				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, state, a.Clock, a.EventRecorder),
+			), nil
 		},
 	}, nil
 }

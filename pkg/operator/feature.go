@@ -22,6 +22,7 @@ var features = []func(context.Context, *assembly) (feature, error){
 
 	newBrokenTemplateHold,
 	newDriftRequests,
+	newDriftPolicies,
 
 	// nodegroup
 

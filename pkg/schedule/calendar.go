@@ -110,11 +110,19 @@ func parseFreeze(spec v1alpha1.Freeze) (freeze, error) {
 
 // At returns the state of the calendar at a time. Windows and freezes include their start and exclude their end.
 func (c Calendar) At(now time.Time) State {
-	frozen := c.thaw(now).After(now)
-	if frozen || !c.inWindow(now) {
-		return State{Frozen: frozen, Until: c.nextOpening(now)}
+	if c.Open(now) {
+		return State{Open: true, Until: c.nextClosing(now)}
 	}
-	return State{Open: true, Until: c.nextClosing(now)}
+	return State{Frozen: c.frozen(now), Until: c.nextOpening(now)}
+}
+
+// Open is the Open of At, without the work of following windows into one another to find their end.
+func (c Calendar) Open(now time.Time) bool {
+	return !c.frozen(now) && c.inWindow(now)
+}
+
+func (c Calendar) frozen(at time.Time) bool {
+	return c.thaw(at).After(at)
 }
 
 func (c Calendar) inWindow(at time.Time) bool {

@@ -1,0 +1,189 @@
+// Package enforcement reports on the pools that a DriftPolicy governs, and forces the replacement of their held nodes.
+// One controller does both, because the status is also where a forced replacement is recorded before it starts.
+package enforcement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	controllerruntime "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
+)
+
+const (
+	conflictRetry = 100 * time.Millisecond
+	// Pods and budgets are polled, and only while a node is drifted or being forced.
+	pollInterval        = 5 * time.Second
+	forcingPollInterval = 2 * time.Second
+	// No event says that policies have become unreadable, or that the wall clock was set.
+	longestSleep = time.Minute
+)
+
+// Controller is the only writer of a DriftPolicy's status.
+type Controller struct {
+	kubeClient client.Client
+	uncached   client.Reader
+	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
+	state      *nodepoolstate.Provider
+	drainer    *drain.Drainer
+	clock      clock.Clock
+	recorder   events.Recorder
+}
+
+func NewController(kubeClient client.Client, uncached client.Reader, policies v1alpha1.Store[*v1alpha1.DriftPolicy],
+	state *nodepoolstate.Provider, clk clock.Clock, recorder events.Recorder,
+) *Controller {
+	return &Controller{
+		kubeClient: kubeClient, uncached: uncached, policies: policies,
+		state: state, drainer: drain.NewDrainer(kubeClient, clk), clock: clk, recorder: recorder,
+	}
+}
+
+func (c *Controller) Name() string {
+	return "driftpolicy.enforcement"
+}
+
+// pass is one reconcile of one policy.
+type pass struct {
+	policy *drift.Policy
+	now    time.Time
+	// stored is the object as read, and object is what will be written.
+	stored, object *v1alpha1.DriftPolicy
+	// starts are the replacements to start once the status records them.
+	starts    []start
+	conflicts []string
+	failure   error
+}
+
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx = injection.WithControllerName(ctx, c.Name())
+	objects, err := c.policies.List(ctx)
+	if err != nil {
+		publishUnreadable(request.Name)
+		return reconcile.Result{RequeueAfter: pollInterval}, nil //nolint:nilerr // The store logs it once.
+	}
+	stored, found := lo.Find(objects, func(object *v1alpha1.DriftPolicy) bool { return object.Name == request.Name })
+	if !found {
+		forgetMetrics(prometheus.Labels{"policy": request.Name})
+		return reconcile.Result{}, nil
+	}
+	p := &pass{policy: drift.NewPolicy(stored), now: c.clock.Now(), stored: stored, object: stored.DeepCopy()}
+	if err := c.visitPools(ctx, p, drift.NewPolicies(objects)); err != nil {
+		return reconcile.Result{}, err
+	}
+	p.summarize(c.clock)
+
+	if err := c.writeStatus(ctx, p); apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: conflictRetry}, nil
+	} else if err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	p.publishMetrics()
+	for _, start := range p.starts {
+		p.failure = errors.Join(p.failure, c.start(ctx, p, start))
+	}
+	if p.failure != nil {
+		return reconcile.Result{}, p.failure
+	}
+	return reconcile.Result{RequeueAfter: p.nextVisit()}, nil
+}
+
+func (c *Controller) visitPools(ctx context.Context, p *pass, policies drift.Policies) error {
+	nodePools := &karpv1.NodePoolList{}
+	if err := c.kubeClient.List(ctx, nodePools); err != nil {
+		return fmt.Errorf("listing nodepools, %w", err)
+	}
+	slices.SortFunc(nodePools.Items, func(a, b karpv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
+	p.object.Status.NodePools = nil
+	for _, nodePool := range lo.ToSlicePtr(nodePools.Items) {
+		if !p.policy.Selects(nodePool) {
+			continue
+		}
+		if governor := policies.Governing(nodePool); governor.Name != p.policy.Name {
+			p.conflicts = append(p.conflicts, fmt.Sprintf("NodePool %s is governed by the older DriftPolicy %s", nodePool.Name, governor.Name))
+			continue
+		}
+		// A failure in one pool leaves its record as it was, and does not stop the others.
+		status := p.storedPool(nodePool.Name)
+		if err := c.visitPool(ctx, p, nodePool, &status); err != nil {
+			p.failure = errors.Join(p.failure, fmt.Errorf("nodepool %s, %w", nodePool.Name, err))
+		}
+		p.object.Status.NodePools = append(p.object.Status.NodePools, status)
+	}
+	return nil
+}
+
+func (p *pass) storedPool(name string) v1alpha1.DriftPoolStatus {
+	pool := lo.FindOrElse(p.stored.Status.NodePools, v1alpha1.DriftPoolStatus{Name: name}, func(pool v1alpha1.DriftPoolStatus) bool { return pool.Name == name })
+	return *pool.DeepCopy()
+}
+
+// writeStatus takes the optimistic lock. It is what keeps a stale copy of the policy from forcing a second node.
+func (c *Controller) writeStatus(ctx context.Context, p *pass) error {
+	if equality.Semantic.DeepEqual(p.stored.Status, p.object.Status) {
+		return nil
+	}
+	// An update, because a merge patch would leave out the counts that start at zero.
+	if err := c.kubeClient.Status().Update(ctx, p.object); err != nil {
+		return fmt.Errorf("updating status, %w", err)
+	}
+	c.recorder.Publish(p.transitions()...)
+	return nil
+}
+
+func (p *pass) nextVisit() time.Duration {
+	sleep := longestSleep
+	for _, pool := range p.object.Status.NodePools {
+		if pool.Reason == v1alpha1.DriftPoolForcing {
+			sleep = min(sleep, forcingPollInterval)
+		} else if pool.Drifted > 0 || pool.Forcing != nil {
+			sleep = min(sleep, pollInterval)
+		}
+	}
+	if until := p.policy.Maintenance(p.now).Until; !until.IsZero() {
+		sleep = min(sleep, until.Sub(p.now))
+	}
+	return sleep
+}
+
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	// The object's own name is there for a policy that has just been deleted.
+	allPolicies := nodepoolstate.EnqueueBatched(func(ctx context.Context, object client.Object) []reconcile.Request {
+		objects, _ := c.policies.List(ctx)
+		if policy, ok := object.(*v1alpha1.DriftPolicy); ok {
+			objects = append(objects, policy)
+		}
+		return lo.Map(objects, func(policy *v1alpha1.DriftPolicy, _ int) reconcile.Request {
+			return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(policy)}
+		})
+	})
+	return controllerruntime.NewControllerManagedBy(m).
+		Named(c.Name()).
+		WatchesRawSource(c.policies.Source(allPolicies, predicate.GenerationChangedPredicate{})).
+		Watches(&karpv1.NodePool{}, allPolicies, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.GenerationChangedPredicate{}))).
+		Watches(&karpv1.NodeClaim{}, allPolicies, builder.WithPredicates(nodepoolstate.DriftChanged())).
+		Watches(&corev1.Node{}, allPolicies, builder.WithPredicates(nodepoolstate.CordonChanged())).
+		Complete(c)
+}

@@ -1,0 +1,106 @@
+package drift
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// Pool is one observation of a NodePool.
+type Pool struct {
+	Ready bool
+	// PausedUntil is zero unless the pool is paused or asleep.
+	PausedUntil time.Time
+	// Replicas is the size of a static pool, and zero for any other.
+	Replicas int
+	// Budget is how many more nodes the pool's own budgets allow to be disrupted for drift.
+	Budget int
+	// BudgetClosed says that they allow none even while no node is being disrupted.
+	BudgetClosed bool
+	Nodes        []Node
+}
+
+// Node is a NodeClaim and its Node.
+type Node struct {
+	// Name is empty until the Node has registered.
+	Name      string
+	NodeClaim string
+	// Initialized says that the node has been ready for pods, and Ready that it is now.
+	Initialized, Ready bool
+	// DriftedAt is zero unless the node is Drifted, and DeletedAt unless its NodeClaim is being deleted.
+	DriftedAt, DeletedAt time.Time
+	// Queued says that Karpenter has chosen the node for a disruption of its own.
+	Queued bool
+	// Unschedulable is the Node's field, and CordonedBy the owner for which we set it.
+	Unschedulable bool
+	CordonedBy    string
+	// Tainted says that the Node has our PreferNoSchedule taint.
+	Tainted bool
+	// Holds are known for drifted nodes only.
+	Holds Holds
+}
+
+// Holds are what keeps Karpenter from replacing a node. Each is a phrase that names one instance, or empty.
+type Holds struct {
+	// Pod is a do-not-disrupt pod that can finish or move.
+	Pod string
+	// Fixture is a do-not-disrupt that no cordon outlasts: on the Node, a DaemonSet's pod or a mirror pod.
+	Fixture string
+	// Budget is a PodDisruptionBudget that refuses the eviction of a pod.
+	Budget string
+	// Waived says that the NodeClaim has a terminationGracePeriod, so that Karpenter replaces it in spite of these.
+	Waived bool
+}
+
+func (h Holds) String() string {
+	return cmp.Or(h.Pod, h.Fixture, h.Budget)
+}
+
+func (n Node) drifted() bool  { return !n.DriftedAt.IsZero() }
+func (n Node) deleting() bool { return !n.DeletedAt.IsZero() }
+
+func (n Node) held() bool {
+	return n.drifted() && n.Initialized && !n.Holds.Waived && n.Holds.String() != ""
+}
+
+// cannotLaunch says why the pool can launch no replacement, or is empty if it can. A pause is known before Ready shows it.
+func (p Pool) cannotLaunch() string {
+	switch {
+	case !p.PausedUntil.IsZero():
+		return "the NodePool is paused until " + timestamp(p.PausedUntil)
+	case !p.Ready:
+		return "the NodePool is not Ready"
+	default:
+		return ""
+	}
+}
+
+// heldNodes returns the longest drifted first, which is the order of upstream's queue.
+func (p Pool) heldNodes() []Node {
+	return longestDriftedFirst(lo.Filter(p.Nodes, func(n Node, _ int) bool { return n.held() }))
+}
+
+func longestDriftedFirst(nodes []Node) []Node {
+	slices.SortFunc(nodes, func(a, b Node) int {
+		return cmp.Or(a.DriftedAt.Compare(b.DriftedAt), strings.Compare(a.NodeClaim, b.NodeClaim))
+	})
+	return nodes
+}
+
+// Count returns the numbers that a policy's status shows for the pool.
+func (p Pool) Count() v1alpha1.DriftCounts {
+	return v1alpha1.DriftCounts{
+		Drifted:  int32(lo.CountBy(p.Nodes, Node.drifted)),
+		Blocked:  int32(lo.CountBy(p.Nodes, Node.held)),
+		Cordoned: int32(lo.CountBy(p.Nodes, func(n Node) bool { return n.Cordon() != Cordon{} })),
+	}
+}
+
+func timestamp(t time.Time) string {
+	return t.UTC().Format(time.RFC3339)
+}

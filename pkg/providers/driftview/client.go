@@ -1,0 +1,92 @@
+// Package driftview applies DriftPolicies to upstream by changing what two of its controllers read. Nothing is written.
+package driftview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+)
+
+// The names that upstream's controllers put in their contexts.
+const (
+	disruptionController = "disruption"
+	provisioner          = "provisioner"
+)
+
+type view struct {
+	client.Client
+	policies v1alpha1.Store[*v1alpha1.DriftPolicy]
+	clock    clock.PassiveClock
+	recorder events.Recorder
+}
+
+// Decorate returns the client for core's controllers. The disruption controller sees a budget of zero for drift in each pool
+// that is closed or paused, and the provisioner sees the pods of a forced node as free to move.
+func Decorate(inner client.Client, policies v1alpha1.Store[*v1alpha1.DriftPolicy], clk clock.PassiveClock, recorder events.Recorder) client.Client {
+	return &view{Client: inner, policies: policies, clock: clk, recorder: recorder}
+}
+
+func (v *view) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if err := v.Client.List(ctx, list, opts...); err != nil {
+		return err
+	}
+	switch list := list.(type) {
+	case *karpv1.NodePoolList:
+		if injection.GetControllerName(ctx) == disruptionController {
+			v.closeBudgets(ctx, list.Items)
+		}
+	case *corev1.PodList:
+		if node := nodeSelectedBy(opts); node != "" && injection.GetControllerName(ctx) == provisioner {
+			v.releasePods(ctx, node, list.Items)
+		}
+	}
+	return nil
+}
+
+// closeBudgets decides from the policies themselves, so that it depends on no controller of ours having run.
+func (v *view) closeBudgets(ctx context.Context, nodePools []karpv1.NodePool) {
+	objects, unreadable := v.policies.List(ctx)
+	policies, now := drift.NewPolicies(objects), v.clock.Now()
+	for i := range nodePools {
+		nodePool := &nodePools[i]
+		name, marked := governance.Governor(nodePool, v1alpha1.DriftPolicyKind)
+		policy := policies.Governing(nodePool)
+		_, paused := apis.PausedUntil(nodePool, now)
+		switch {
+		case marked && unreadable != nil:
+			v.recorder.Publish(unreadableEvent(nodePool, name, unreadable))
+		case paused:
+			// A pause leaves a pool's nodes, and the drift of a static pool would launch without looking at Ready.
+		case policy == nil || policy.Open(now):
+			continue
+		}
+		// Concat copies: the list may share its slices with the cache.
+		nodePool.Spec.Disruption.Budgets = slices.Concat(nodePool.Spec.Disruption.Budgets, []karpv1.Budget{
+			{Nodes: "0", Reasons: []karpv1.DisruptionReason{karpv1.DisruptionReasonDrifted}},
+		})
+	}
+}
+
+func unreadableEvent(nodePool *karpv1.NodePool, policy string, cause error) events.Event {
+	return events.Event{
+		InvolvedObject: nodePool,
+		Type:           corev1.EventTypeWarning,
+		Reason:         "DriftPolicyUnreadable",
+		Message:        fmt.Sprintf("Holding drift until DriftPolicy %s can be read: %s", policy, cause),
+		DedupeValues:   []string{string(nodePool.UID)},
+		DedupeTimeout:  10 * time.Minute,
+	}
+}
