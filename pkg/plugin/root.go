@@ -55,7 +55,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
 	root.AddCommand(
-	// drift
+		newDriftCommand(s),
 
 	// render
 
