@@ -18,7 +18,7 @@ import (
 var features = []func(context.Context, *assembly) (feature, error){
 	newUserDataTemplates,
 
-	// ami
+	newAMIReleases,
 
 	newBrokenTemplateHold,
 	newDriftRequests,

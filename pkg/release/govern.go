@@ -51,9 +51,12 @@ func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeCl
 	if rollout == nil || rollout.Stable == nil || !lo.ElementsMatch(inStatus, imageIDs(rollout.Stable.Images)) {
 		return false, fmt.Sprintf("AMIPolicy %s has not settled the stable release of EC2NodeClass %s", policy.Name, class.Name)
 	}
+	if AnyMatches(policy.Spec.Blocked, rollout.Stable.Images) {
+		return false, fmt.Sprintf("AMIPolicy %s blocks release %s", policy.Name, rollout.Stable.Name)
+	}
 	if rollout.Stable.Proven || (rollout.Nodes == 0 && len(policy.Spec.Stages) == 0) {
 		return true, ""
 	}
 	return false, fmt.Sprintf("AMIPolicy %s holds release %s until a Karpenter node has stayed healthy on it for %s",
-		policy.Name, rollout.Stable.Name, lo.CoalesceOrEmpty(policy.Spec.Health.JoinTimeout, defaultJoinTimeout))
+		policy.Name, rollout.Stable.Name, NewRules(policy.Spec).joinTimeout)
 }

@@ -3,13 +3,146 @@
 package release
 
 import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
-const defaultJoinTimeout v1alpha1.Duration = "10m"
+// versionInName finds the v20261201 of an EKS image, the v1.46.0 of Bottlerocket and the 2026.12.01 of Windows.
+var versionInName = regexp.MustCompile(`-(v\d{8}|v\d+\.\d+\.\d+|\d{4}\.\d\d\.\d\d)(?:-[0-9a-f]+)?$`)
 
+// Name returns what people call a set of images: the version of the first, which is the newest.
+func Name(images []v1alpha1.Image) string {
+	if len(images) == 0 {
+		return ""
+	}
+	return cmp.Or(version(images[0]), images[0].Name, images[0].ID)
+}
+
+// Describe lists images by name.
+func Describe(images []v1alpha1.Image) string {
+	return strings.Join(lo.Uniq(lo.Map(images, func(image v1alpha1.Image, _ int) string { return cmp.Or(image.Name, image.ID) })), ", ")
+}
+
+func version(image v1alpha1.Image) string {
+	if match := versionInName.FindStringSubmatch(image.Name); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// matches reports whether a pattern names an image by its ID, name or version. Case and surrounding space are ignored.
+func matches(pattern v1alpha1.ImagePattern, image v1alpha1.Image) bool {
+	glob := strings.ToLower(strings.TrimSpace(string(pattern)))
+	return slices.ContainsFunc([]string{image.ID, image.Name, version(image)}, func(text string) bool {
+		return text != "" && wildcardMatch(glob, strings.ToLower(text))
+	})
+}
+
+// wildcardMatch knows only * and ?, as EC2's filters do. path.Match would trip on the / and [ that image names may hold.
+func wildcardMatch(glob, text string) bool {
+	g, t, star, resume := 0, 0, -1, 0
+	for t < len(text) {
+		switch {
+		case g < len(glob) && glob[g] == '*':
+			star, resume, g = g, t, g+1
+		case g < len(glob) && (glob[g] == '?' || glob[g] == text[t]):
+			g, t = g+1, t+1
+		case star >= 0:
+			resume++
+			g, t = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(glob[g:], "*") == ""
+}
+
+// AnyMatches reports whether some pattern names some image.
+func AnyMatches(patterns []v1alpha1.ImagePattern, images []v1alpha1.Image) bool {
+	return slices.ContainsFunc(patterns, func(pattern v1alpha1.ImagePattern) bool {
+		return slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return matches(pattern, image) })
+	})
+}
+
+// Newer reports whether some variant of a was built after the same variant of b.
+func Newer(a, b []v1alpha1.Image) bool {
+	return slices.ContainsFunc(a, func(x v1alpha1.Image) bool {
+		return slices.ContainsFunc(b, func(y v1alpha1.Image) bool {
+			return x.Requirements == y.Requirements && x.ID != y.ID && x.Created != nil && y.Created != nil && y.Created.Before(x.Created)
+		})
+	})
+}
+
+// MissingVariants returns the images of before that have no counterpart in after.
+func MissingVariants(before, after []v1alpha1.Image) []v1alpha1.Image {
+	return lo.Reject(before, func(x v1alpha1.Image, _ int) bool {
+		return slices.ContainsFunc(after, func(y v1alpha1.Image) bool { return x.Requirements == y.Requirements })
+	})
+}
+
+// imageIDs may repeat an ID: one image can serve several variants.
 func imageIDs(images []v1alpha1.Image) []string {
 	return lo.Map(images, func(image v1alpha1.Image, _ int) string { return image.ID })
+}
+
+func hasImage(images []v1alpha1.Image, id string) bool {
+	return slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return image.ID == id })
+}
+
+func sameImages(a, b []v1alpha1.Image) bool {
+	return len(without(a, b)) == 0 && len(without(b, a)) == 0
+}
+
+func without(images, others []v1alpha1.Image) []v1alpha1.Image {
+	return lo.Reject(images, func(image v1alpha1.Image, _ int) bool { return hasImage(others, image.ID) })
+}
+
+func imagesOf(release *v1alpha1.Release) []v1alpha1.Image {
+	if release == nil {
+		return nil
+	}
+	return release.Images
+}
+
+func newRelease(images []v1alpha1.Image, now time.Time) v1alpha1.Release {
+	return v1alpha1.Release{Name: Name(images), FirstSeen: stamp(now), Images: slices.Clone(images)}
+}
+
+// stamp drops what the API server would, so that a plan does not differ from its saved self.
+func stamp(t time.Time) metav1.Time {
+	return metav1.NewTime(t.Truncate(time.Second))
+}
+
+// Known returns the releases that a rollout has in service or in reserve, oldest first.
+func Known(rollout *v1alpha1.Rollout) []*v1alpha1.Release {
+	var releases []*v1alpha1.Release
+	for i := range slices.Backward(rollout.Previous) {
+		releases = append(releases, &rollout.Previous[i])
+	}
+	if rollout.Stable != nil {
+		releases = append(releases, rollout.Stable)
+	}
+	if rollout.Candidate != nil {
+		releases = append(releases, &rollout.Candidate.Release)
+	}
+	for i := range rollout.Waiting {
+		releases = append(releases, &rollout.Waiting[i])
+	}
+	return releases
+}
+
+// ImagesFor returns the images that a NodePool launches. There are none while no release is usable.
+func ImagesFor(rollout *v1alpha1.Rollout, nodePool string) []v1alpha1.Image {
+	if rollout.Candidate != nil && slices.Contains(rollout.Candidate.NodePools, nodePool) {
+		return rollout.Candidate.Images
+	}
+	return imagesOf(rollout.Stable)
 }

@@ -1,0 +1,148 @@
+// Package rollout carries out AMIPolicies. It observes, has package release plan, saves the plan, and only then acts.
+// It owns the Ready and Progressing conditions of a policy, and the policy's mark on an EC2NodeClass.
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/instance"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/version"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+)
+
+// resync catches what no watch reports: a new Kubernetes version, and policies becoming unreadable.
+const resync = 10 * time.Second
+
+// Dependencies are what the controller is built from.
+type Dependencies struct {
+	Clock     clock.PassiveClock
+	Client    client.Client
+	Recorder  events.Recorder
+	Policies  v1alpha1.Store[*v1alpha1.AMIPolicy]
+	Versions  version.Provider
+	Catalog   *amifamily.Catalog
+	Instances instance.Provider
+}
+
+// Controller handles every policy in one reconcile, because which of them governs a class depends on them all.
+type Controller struct {
+	Dependencies
+	meter *meter
+	since time.Time
+	// reclaimed are the NodeClaims whose instance was found not to be running.
+	reclaimed sets.Set[string]
+}
+
+// NewController returns the controller of AMIPolicies.
+func NewController(dependencies Dependencies) *Controller {
+	return &Controller{Dependencies: dependencies, meter: newMeter(), reclaimed: sets.New[string]()}
+}
+
+func (c *Controller) Name() string { return "amipolicy.rollout" }
+
+func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	ctx = injection.WithControllerName(ctx, c.Name())
+	if c.since.IsZero() {
+		c.since = c.Clock.Now()
+	}
+	list := &awsv1.EC2NodeClassList{}
+	if err := c.Client.List(ctx, list); err != nil {
+		return reconcile.Result{}, fmt.Errorf("listing nodeclasses, %w", err)
+	}
+	classes := lo.ToSlicePtr(list.Items)
+	policies, unreadable := c.Policies.List(ctx)
+	if unreadable != nil {
+		c.warnOfHold(classes, unreadable)
+		return reconcile.Result{RequeueAfter: resync}, nil
+	}
+
+	errs := lo.Map(classes, func(class *awsv1.EC2NodeClass, _ int) error { return c.mark(ctx, class, policies) })
+	wake := c.Clock.Now().Add(resync)
+	if len(policies) > 0 {
+		w, err := c.observe(ctx, classes, policies)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		for _, policy := range policies {
+			plan := c.plan(ctx, policy, w)
+			errs, wake = append(errs, c.apply(ctx, policy, plan, w)), plan.wakeBefore(wake)
+		}
+	}
+	c.meter.measure(policies)
+	if err := errors.Join(errs...); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(wake.Sub(c.Clock.Now()), time.Millisecond)}, nil
+}
+
+func (c *Controller) mark(ctx context.Context, class *awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) error {
+	var name string
+	if policy, governed := release.Governor(policies, class); governed {
+		name = policy.Name
+	}
+	marked := class.DeepCopy()
+	if !governance.SetGovernor(marked, v1alpha1.AMIPolicyKind, name) {
+		return nil
+	}
+	if err := c.Client.Patch(ctx, marked, client.MergeFromWithOptions(class, client.MergeFromWithOptimisticLock{})); !settled(err) {
+		return fmt.Errorf("marking nodeclass %s, %w", class.Name, err)
+	}
+	return nil
+}
+
+// apply leaves the policy as it was saved. It acts on nothing that failed to save.
+func (c *Controller) apply(ctx context.Context, policy *v1alpha1.AMIPolicy, plan policyPlan, w *world) error {
+	next := policy.DeepCopy()
+	next.Status = statusOf(policy, plan, c.Clock)
+	if !equality.Semantic.DeepEqual(policy.Status, next.Status) {
+		if err := c.Client.Status().Update(ctx, next); err != nil {
+			return lo.Ternary(settled(err), nil, fmt.Errorf("saving status of amipolicy %s, %w", policy.Name, err))
+		}
+		policy.Status = next.Status
+		c.publish(ctx, policy, plan)
+	}
+	var errs []error
+	for _, class := range plan.classes {
+		for _, name := range class.Delete {
+			errs = append(errs, c.deleteBroken(ctx, policy, w.claims[name]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// deleteBroken deletes a claim only as it was observed: one that has since become Ready is left to drift.
+func (c *Controller) deleteBroken(ctx context.Context, policy *v1alpha1.AMIPolicy, claim *karpv1.NodeClaim) error {
+	err := c.Client.Delete(ctx, claim.DeepCopy(), client.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})
+	if !settled(err) {
+		return fmt.Errorf("deleting nodeclaim %s, %w", claim.Name, err)
+	}
+	if err == nil {
+		log.FromContext(ctx).WithValues("AMIPolicy", policy.Name, "NodeClaim", claim.Name, "image-id", claim.Status.ImageID).Info("deleted broken nodeclaim")
+		c.Recorder.Publish(deletedEvent(policy, claim))
+	}
+	return nil
+}
+
+// settled is true of a write that needs no retry: if the object had changed, its watch brings another reconcile.
+func settled(err error) bool {
+	return err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+}

@@ -1,0 +1,73 @@
+package rollout
+
+import (
+	opmetrics "github.com/awslabs/operatorpkg/metrics"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/util/sets"
+	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	coremetrics "sigs.k8s.io/karpenter/pkg/metrics"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
+)
+
+const (
+	subsystem      = "ami"
+	policyLabel    = "amipolicy"
+	nodeClassLabel = "nodeclass"
+	reasonLabel    = "reason"
+	releaseLabel   = "release"
+)
+
+var (
+	rolloutState = newGauge("rollout_state", "1 for the reason that an AMIPolicy gives for an EC2NodeClass.", reasonLabel)
+	rolloutNodes = newGauge("rollout_nodes", "Nodes of an EC2NodeClass on the stable release, the candidate, or any other.", releaseLabel)
+	rejections   = promauto.With(crmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Namespace: metrics.Namespace, Subsystem: subsystem, Name: "rejections_total", Help: "Releases that an AMIPolicy took out of service, by cause.",
+	}, []string{policyLabel, nodeClassLabel, reasonLabel})
+)
+
+func newGauge(name, help, label string) opmetrics.GaugeMetric {
+	return opmetrics.NewPrometheusGauge(crmetrics.Registry, prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: subsystem, Name: name, Help: help},
+		[]opmetrics.Label{{Name: policyLabel}, {Name: nodeClassLabel}, {Name: label}}, opmetrics.Alpha)
+}
+
+// meter keeps a series for as long as its policy governs its class.
+type meter struct {
+	gauges  *coremetrics.Store
+	counted sets.Set[subject]
+}
+
+type subject struct{ policy, class string }
+
+func newMeter() *meter { return &meter{gauges: coremetrics.NewStore()} }
+
+func (m *meter) measure(policies []*v1alpha1.AMIPolicy) {
+	gauges, counted := map[string][]*coremetrics.StoreMetric{}, sets.New[subject]()
+	for _, policy := range policies {
+		for _, rollout := range policy.Status.NodeClasses {
+			gauge := func(metric opmetrics.GaugeMetric, label, text string, value int32) *coremetrics.StoreMetric {
+				return &coremetrics.StoreMetric{GaugeMetric: metric, Value: float64(value), Labels: prometheus.Labels{policyLabel: policy.Name, nodeClassLabel: rollout.Name, label: text}}
+			}
+			stable, candidate := lo.FromPtr(rollout.Stable).Nodes, lo.FromPtr(rollout.Candidate).Nodes
+			gauges[policy.Name+"/"+rollout.Name] = []*coremetrics.StoreMetric{
+				gauge(rolloutState, reasonLabel, string(rollout.Reason), 1),
+				gauge(rolloutNodes, releaseLabel, "stable", stable),
+				gauge(rolloutNodes, releaseLabel, "candidate", candidate),
+				gauge(rolloutNodes, releaseLabel, "other", rollout.Nodes-stable-candidate),
+			}
+			// Prometheus sees no increase in a counter that first appears at 1.
+			for _, reason := range []v1alpha1.RejectionReason{v1alpha1.RejectionUnhealthy, v1alpha1.RejectionBlocked, v1alpha1.RejectionWithdrawn, v1alpha1.RejectionSuperseded} {
+				rejections.WithLabelValues(policy.Name, rollout.Name, string(reason))
+			}
+			counted.Insert(subject{policy.Name, rollout.Name})
+		}
+	}
+	m.gauges.ReplaceAll(gauges)
+	for gone := range m.counted.Difference(counted) {
+		rejections.DeletePartialMatch(prometheus.Labels{policyLabel: gone.policy, nodeClassLabel: gone.class})
+	}
+	m.counted = counted
+}

@@ -1,0 +1,115 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/awslabs/operatorpkg/object"
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+)
+
+// world is one reading of the cluster and the catalog. Its NodeClaims are the cache's own, and must not be changed.
+type world struct {
+	now               time.Time
+	kubernetesVersion string
+	catalog           *amifamily.Snapshot
+	policies          []*v1alpha1.AMIPolicy
+	classes           []*awsv1.EC2NodeClass
+	claims            map[string]*karpv1.NodeClaim
+	// pools and nodes are by class.
+	pools map[string][]release.NodePool
+	nodes map[string][]release.Node
+}
+
+func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) (*world, error) {
+	pools, claims, nodes := &karpv1.NodePoolList{}, &karpv1.NodeClaimList{}, &corev1.NodeList{}
+	if err := errors.Join(
+		c.Client.List(ctx, pools, client.UnsafeDisableDeepCopy),
+		c.Client.List(ctx, claims, client.UnsafeDisableDeepCopy),
+		c.Client.List(ctx, nodes, client.UnsafeDisableDeepCopy),
+	); err != nil {
+		return nil, fmt.Errorf("listing nodepools and their nodes, %w", err)
+	}
+	w := &world{
+		now: c.Clock.Now(), kubernetesVersion: c.Versions.Get(ctx), catalog: c.Catalog.Snapshot(), policies: policies, classes: byName(classes),
+		claims: map[string]*karpv1.NodeClaim{}, pools: map[string][]release.NodePool{}, nodes: map[string][]release.Node{},
+	}
+	for _, pool := range byName(lo.ToSlicePtr(pools.Items)) {
+		class := className(pool.Spec.Template.Spec.NodeClassRef)
+		until, _ := apis.PausedUntil(pool, w.now)
+		w.pools[class] = append(w.pools[class], release.NodePool{Name: pool.Name, Labels: pool.Labels, PausedUntil: until})
+	}
+	byProviderID := lo.KeyBy(lo.ToSlicePtr(nodes.Items), func(node *corev1.Node) string { return node.Spec.ProviderID })
+	for _, claim := range byName(lo.ToSlicePtr(claims.Items)) {
+		if claim.Status.ImageID != "" && claim.Status.ProviderID != "" {
+			class := className(claim.Spec.NodeClassRef)
+			w.claims[claim.Name], w.nodes[class] = claim, append(w.nodes[class], describe(claim, byProviderID[claim.Status.ProviderID]))
+		}
+	}
+	c.reclaimed = c.reclaimed.Intersection(sets.KeySet(w.claims))
+	return w, nil
+}
+
+func byName[T client.Object](objects []T) []T {
+	return slices.SortedFunc(slices.Values(objects), func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
+}
+
+// className is empty for another provider's class.
+func className(ref *karpv1.NodeClassReference) string {
+	if ref == nil || ref.GroupKind() != object.GVK(&awsv1.EC2NodeClass{}).GroupKind() {
+		return ""
+	}
+	return ref.Name
+}
+
+// describe reduces a launched claim and its Node, which may be nil, to what the planner needs.
+func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
+	conditions := claim.StatusConditions(status.WithObservedOnly())
+	described := release.Node{
+		Name: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID, Labels: claim.Labels,
+		Created:  claim.CreationTimestamp.Time,
+		Launched: lo.Latest(claim.CreationTimestamp.Time, lo.FromPtr(conditions.Get(karpv1.ConditionTypeLaunched)).LastTransitionTime.Time),
+	}
+	initialized := conditions.Get(karpv1.ConditionTypeInitialized)
+	switch {
+	case disrupted(claim, node, conditions):
+		described.State = release.NodeDisrupted
+	case node == nil:
+		described.State = release.NodeUnregistered
+	case !initialized.IsTrue():
+		described.State = release.NodeUninitialized
+	default:
+		ready := nodeutils.GetCondition(node, corev1.NodeReady)
+		described.State = lo.Ternary(ready.Status == corev1.ConditionTrue, release.NodeReady, release.NodeNotReady)
+		described.Since = lo.Latest(ready.LastTransitionTime.Time, initialized.LastTransitionTime.Time)
+	}
+	return described
+}
+
+func disrupted(claim *karpv1.NodeClaim, node *corev1.Node, conditions status.ConditionSet) bool {
+	// A reboot resets Initialized, which must not read as never having joined.
+	rebooting := conditions.Get(karpv1.ConditionTypeRebooting)
+	if !claim.DeletionTimestamp.IsZero() || rebooting.IsTrue() || (rebooting != nil && !conditions.IsTrue(karpv1.ConditionTypeInitialized)) {
+		return true
+	}
+	if node == nil {
+		return conditions.IsTrue(karpv1.ConditionTypeRegistered)
+	}
+	return !node.DeletionTimestamp.IsZero()
+}

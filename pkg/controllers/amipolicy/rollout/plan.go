@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/instance"
+	"github.com/aws/karpenter-provider-aws/pkg/utils"
+	"github.com/samber/lo"
+	lop "github.com/samber/lo/parallel"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+)
+
+// instanceCheckTimeout bounds how long EC2 can put off a rollback.
+const instanceCheckTimeout = 3 * time.Second
+
+// policyPlan is what becomes of each class that a policy selects.
+type policyPlan struct {
+	invalid error
+	classes []classPlan
+	// conflicts describe the classes that an older policy governs.
+	conflicts []string
+	// unresolved name the classes that have no baseline to start from yet.
+	unresolved []string
+}
+
+type classPlan struct {
+	release.Result
+	class *awsv1.EC2NodeClass
+}
+
+func (p policyPlan) wakeBefore(latest time.Time) time.Time {
+	for _, class := range p.classes {
+		if !class.Wake.IsZero() {
+			latest = lo.Earliest(latest, class.Wake)
+		}
+	}
+	return latest
+}
+
+func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *world) policyPlan {
+	rules := release.NewRules(policy.Spec)
+	plan := policyPlan{invalid: rules.Err()}
+	for _, class := range w.classes {
+		if !release.Selects(policy, class) {
+			continue
+		}
+		if governor, _ := release.Governor(w.policies, class); governor.Name != policy.Name {
+			plan.conflicts = append(plan.conflicts, fmt.Sprintf("EC2NodeClass %s is governed by the older AMIPolicy %s", class.Name, governor.Name))
+			continue
+		}
+		seen := release.Observation{
+			Selection: release.SelectionOf(class, w.kubernetesVersion),
+			Lookup:    w.catalog.Lookup(amifamily.Selected(class, w.kubernetesVersion)), Facts: w.catalog.Facts(),
+			FailedElsewhere: failedElsewhere(policy, class), NodePools: w.pools[class.Name], Since: c.since,
+		}
+		saved := release.RolloutOf(policy, class)
+		if saved == nil {
+			seed, ok := release.Seed(class, seen.Selection, policy.Status.NodeClasses, w.now)
+			if !ok {
+				plan.unresolved = append(plan.unresolved, class.Name)
+				continue
+			}
+			saved = &seed
+		}
+		plan.classes = append(plan.classes, classPlan{class: class, Result: c.planClass(ctx, *saved, rules, seen, w)})
+	}
+	return plan
+}
+
+// planClass plans again without any node whose instance turns out to be gone. To Kubernetes, a Spot
+// interruption looks just like a broken image, and upstream may have no queue to tell it otherwise.
+func (c *Controller) planClass(ctx context.Context, saved v1alpha1.Rollout, rules release.Rules, seen release.Observation, w *world) release.Result {
+	var checked []string
+	for {
+		seen.Nodes = lo.Map(w.nodes[saved.Name], func(node release.Node, _ int) release.Node {
+			node.State = lo.Ternary(c.reclaimed.Has(node.Name), release.NodeDisrupted, node.State)
+			return node
+		})
+		result := release.Plan(saved, rules, seen, w.now)
+		accused := lo.Without(result.Accused, checked...)
+		// In parallel, so that upstream's batcher makes one call of them.
+		gone := lo.Compact(lop.Map(accused, func(name string, _ int) string { return lo.Ternary(c.stopped(ctx, w.claims[name]), name, "") }))
+		if len(gone) == 0 {
+			return result
+		}
+		checked = append(checked, accused...)
+		c.reclaimed.Insert(gone...)
+	}
+}
+
+// stopped is false if EC2 cannot say. The failure then counts, as rolling back is the safer mistake.
+func (c *Controller) stopped(ctx context.Context, claim *karpv1.NodeClaim) bool {
+	id, err := utils.ParseInstanceID(claim.Status.ProviderID)
+	if err != nil {
+		return false
+	}
+	// The batcher does not return early for a context that has ended.
+	answer := make(chan bool, 1)
+	go func() {
+		found, err := c.Instances.Get(ctx, id, instance.SkipCache)
+		if cloudprovider.IgnoreNodeClaimNotFoundError(err) != nil {
+			log.FromContext(ctx).WithValues("NodeClaim", claim.Name).Error(err, "failed checking the instance of a failed node")
+		}
+		answer <- cloudprovider.IsNodeClaimNotFoundError(err) ||
+			(err == nil && found.State != ec2types.InstanceStateNameRunning && found.State != ec2types.InstanceStateNamePending)
+	}()
+	select {
+	case stopped := <-answer:
+		return stopped
+	case <-time.After(instanceCheckTimeout):
+		return false
+	}
+}
+
+func failedElsewhere(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) map[string]string {
+	failed := map[string]string{}
+	for _, rollout := range policy.Status.NodeClasses {
+		for _, rejection := range rollout.Rejected {
+			for _, id := range rejection.FailedImageIDs {
+				if rollout.Name != class.Name {
+					failed[id] = rollout.Name
+				}
+			}
+		}
+	}
+	return failed
+}

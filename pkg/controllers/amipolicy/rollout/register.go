@@ -1,0 +1,57 @@
+package rollout
+
+import (
+	"context"
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	controllerruntime "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+)
+
+// nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status.
+const nodeBatch = 500 * time.Millisecond
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	return controllerruntime.NewControllerManagedBy(m).
+		Named(c.Name()).
+		WatchesRawSource(c.Policies.Source(planAfter[client.Object](0))).
+		WatchesRawSource(source.Channel(c.Catalog.Updated(), planAfter[struct{}](0))).
+		Watches(&awsv1.EC2NodeClass{}, planAfter[client.Object](0)).
+		Watches(&karpv1.NodePool{}, planAfter[client.Object](nodeBatch)).
+		Watches(&karpv1.NodeClaim{}, planAfter[client.Object](nodeBatch)).
+		Watches(&corev1.Node{}, planAfter[client.Object](nodeBatch), builder.WithPredicates(predicate.Funcs{UpdateFunc: readinessChanged})).
+		// One policy's failure must not put off another's rollback for long.
+		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 3*time.Second)}).
+		Complete(c)
+}
+
+func planAfter[T any](delay time.Duration) handler.TypedEventHandler[T, reconcile.Request] {
+	add := func(q queue) { q.AddAfter(reconcile.Request{}, delay) }
+	return handler.TypedFuncs[T, reconcile.Request]{
+		CreateFunc:  func(_ context.Context, _ event.TypedCreateEvent[T], q queue) { add(q) },
+		UpdateFunc:  func(_ context.Context, _ event.TypedUpdateEvent[T], q queue) { add(q) },
+		DeleteFunc:  func(_ context.Context, _ event.TypedDeleteEvent[T], q queue) { add(q) },
+		GenericFunc: func(_ context.Context, _ event.TypedGenericEvent[T], q queue) { add(q) },
+	}
+}
+
+func readinessChanged(e event.UpdateEvent) bool {
+	before, wasNode := e.ObjectOld.(*corev1.Node)
+	after, isNode := e.ObjectNew.(*corev1.Node)
+	return wasNode && isNode && nodeutils.GetCondition(before, corev1.NodeReady).Status != nodeutils.GetCondition(after, corev1.NodeReady).Status
+}

@@ -1,0 +1,131 @@
+// Package amifamily finds AMI releases without touching upstream's caches, and gives upstream the release that a policy allows.
+package amifamily
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	sdk "github.com/aws/karpenter-provider-aws/pkg/aws"
+	awserrors "github.com/aws/karpenter-provider-aws/pkg/errors"
+	awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/ssm"
+	"github.com/aws/smithy-go"
+	"github.com/patrickmn/go-cache"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+)
+
+const (
+	callsTimeout    = 30 * time.Second
+	maxFilterValues = 200
+)
+
+// finder asks AWS, using only calls that stock Karpenter's IAM policy allows.
+type finder struct {
+	clock clock.Clock
+	ssm   sdk.SSMAPI
+	ec2   sdk.EC2API
+}
+
+// find resolves a query as upstream would with empty caches, except that one failed call fails it all.
+func (f finder) find(ctx context.Context, query Query) ([]v1alpha1.Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, callsTimeout)
+	defer cancel()
+	parameters := &strictParameters{api: f.ssm}
+	upstream := awsamifamily.NewDefaultProvider(f.clock, fixedVersion(query.key.kubernetesVersion), parameters, f.ec2, cache.New(cache.NoExpiration, 0))
+	amis, err := upstream.List(ctx, &awsv1.EC2NodeClass{Spec: awsv1.EC2NodeClassSpec{AMISelectorTerms: query.terms}})
+	if parameters.failure != nil {
+		return nil, parameters.failure
+	}
+	if err != nil {
+		return nil, summarize("finding images", err)
+	}
+	images := release.FromAMIs(lo.Map(amis, func(ami awsamifamily.AMI, _ int) awsv1.AMI {
+		requirements := lo.Map(ami.Requirements.NodeSelectorRequirements(), func(r karpv1.NodeSelectorRequirementWithMinValues, _ int) corev1.NodeSelectorRequirement {
+			return corev1.NodeSelectorRequirement{Key: r.Key, Operator: r.Operator, Values: r.Values}
+		})
+		return awsv1.AMI{ID: ami.AmiID, Name: ami.Name, Deprecated: ami.Deprecated, Requirements: requirements}
+	}))
+	for i, ami := range amis {
+		images[i].Created = new(metav1.NewTime(creationTime(ami.CreationDate)))
+	}
+	return images, nil
+}
+
+// describe returns the facts of those images that can be launched.
+func (f finder) describe(ctx context.Context, ids []string) (map[string]release.Facts, error) {
+	ctx, cancel := context.WithTimeout(ctx, callsTimeout)
+	defer cancel()
+	facts := map[string]release.Facts{}
+	for chunk := range slices.Chunk(ids, maxFilterValues) {
+		// A filter passes over an unknown ID, where ImageIds would fail the whole call.
+		query := awsamifamily.DescribeImageQuery{Filters: []ec2types.Filter{{Name: new("image-id"), Values: chunk}}}
+		for pages := ec2.NewDescribeImagesPaginator(f.ec2, query.DescribeImagesInput()); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, summarize("describing images", err)
+			}
+			for _, image := range page.Images {
+				deprecation, err := time.Parse(time.RFC3339, lo.FromPtr(image.DeprecationTime))
+				facts[lo.FromPtr(image.ImageId)] = release.Facts{
+					Created:    creationTime(lo.FromPtr(image.CreationDate)),
+					Deprecated: err == nil && !deprecation.After(f.clock.Now()),
+				}
+			}
+		}
+	}
+	return facts, nil
+}
+
+// creationTime takes an undated image to be the oldest, as upstream does.
+func creationTime(text string) time.Time {
+	created, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return time.Unix(0, 0)
+	}
+	return created.Truncate(time.Second)
+}
+
+// summarize drops the request ID, so that a lasting failure does not rewrite a status on every poll.
+func summarize(doing string, err error) error {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return fmt.Errorf("%s, %s: %s", doing, refusal.ErrorCode(), refusal.ErrorMessage())
+	}
+	return fmt.Errorf("%s, %w", doing, err)
+}
+
+type fixedVersion string
+
+func (v fixedVersion) Get(context.Context) string { return string(v) }
+
+// strictParameters remembers a failure, which upstream would take to mean that the variant does not exist.
+type strictParameters struct {
+	api     sdk.SSMAPI
+	failure error
+}
+
+func (s *strictParameters) Get(ctx context.Context, parameter ssm.Parameter) (string, error) {
+	if s.failure != nil {
+		return "", s.failure
+	}
+	output, err := s.api.GetParameter(ctx, parameter.GetParameterInput())
+	if err != nil {
+		if !awserrors.IsNotFound(err) {
+			s.failure = summarize("getting SSM parameters", err)
+		}
+		return "", err
+	}
+	return lo.FromPtr(output.Parameter.Value), nil
+}

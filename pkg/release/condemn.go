@@ -1,0 +1,37 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// condemn picks the nodes that drift cannot replace: it passes over uninitialized ones, and NotReady ones use up its budget.
+// It goes by the saved state too, so that the evidence is safe and a rejected image cannot be what replaces them.
+func (p *planner) condemn(saved v1alpha1.Rollout) {
+	peers := p.peers(nil)
+	for _, node := range p.witnesses {
+		var doomed bool
+		switch {
+		case p.inService(node.ImageID):
+			// A stuck replacement stops upstream from trying another, and a small stage would never reach a verdict.
+			doomed = node.joining() && counted(saved, node) && counted(p.Rollout, node)
+		case retired(saved.Rejected, node.ImageID) && retired(p.Rejected, node.ImageID):
+			doomed = node.joining() || (p.failing(node) && !sharesOutage(node, peers))
+		}
+		if doomed {
+			p.result.Delete = append(p.result.Delete, node.Name)
+		}
+	}
+}
+
+func counted(rollout v1alpha1.Rollout, node Node) bool {
+	failures := slices.Concat(lo.FromPtr(rollout.Candidate).Failures, lo.FromPtr(rollout.Probation).Failures)
+	return slices.ContainsFunc(failures, func(failure v1alpha1.NodeFailure) bool { return failure.NodeClaim == node.Name && !failure.Shared })
+}
+
+func retired(rejections []v1alpha1.Rejection, imageID string) bool {
+	return slices.ContainsFunc(rejections, func(r v1alpha1.Rejection) bool { return slices.Contains(r.ImageIDs, imageID) })
+}

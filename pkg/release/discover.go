@@ -1,0 +1,169 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+const (
+	// maxWaiting bounds the status, which holds every class of a policy in one object.
+	maxWaiting = 4
+	// stragglerWait is bounded, because a variant that has been discontinued never catches up.
+	stragglerWait = 24 * time.Hour
+)
+
+func (p *planner) selectionChanged() bool {
+	return p.Selection.Terms != p.seen.Selection.Terms || p.Selection.KubernetesVersion != p.seen.Selection.KubernetesVersion
+}
+
+func (p *planner) lookedUp() bool {
+	return p.seen.Lookup != nil && p.seen.Lookup.Err == nil
+}
+
+// lostVariants returns the running variants that the lookup lacks. Their nodes would drift with nothing to replace them.
+// Editing the selector is how a user gives a variant up, and a pointer may move back to before one existed.
+func (p *planner) lostVariants() []v1alpha1.Image {
+	running := p.running()
+	if running == nil || running.CarriedOver || p.Selection.Terms != p.seen.Selection.Terms || p.position(p.seen.Lookup.Images) >= 0 {
+		return nil
+	}
+	return MissingVariants(running.Images, p.seen.Lookup.Images)
+}
+
+// stragglers returns the variants that an alias's release has newly left on an earlier version. AWS publishes them one by one.
+func (p *planner) stragglers(release v1alpha1.Release) []v1alpha1.Image {
+	running := p.running()
+	if running == nil || p.Selection.KubernetesVersion == "" {
+		return nil
+	}
+	return lo.Filter(release.Images, func(image v1alpha1.Image, _ int) bool {
+		leftBefore := hasImage(running.Images, image.ID) && version(image) != running.Name
+		return version(image) != "" && version(image) != release.Name && !leftBefore
+	})
+}
+
+// position returns the place of a set of images among the known releases, or -1.
+func (p *planner) position(images []v1alpha1.Image) int {
+	return slices.IndexFunc(Known(&p.Rollout), func(release *v1alpha1.Release) bool { return sameImages(release.Images, images) })
+}
+
+// followSelection starts afresh after an edit to the selector or a new Kubernetes version: neither waits.
+// A selector that matches nothing changes nothing, so undoing a typo does not count as an edit.
+func (p *planner) followSelection() {
+	if !p.selectionChanged() {
+		p.Selection = p.seen.Selection
+		return
+	}
+	if !p.lookedUp() || len(p.seen.Lookup.Images) == 0 || len(p.lostVariants()) > 0 {
+		return
+	}
+	found := newRelease(p.seen.Lookup.Images, p.now)
+	if i := p.position(found.Images); i >= 0 {
+		known := Known(&p.Rollout)[i]
+		found.FirstSeen, found.Proven = known.FirstSeen, known.Proven || i < len(p.Previous)
+	}
+	candidate := p.Candidate
+	switch {
+	case p.adoptable(found):
+		p.adopt(found)
+	case p.Stable != nil && p.Selection.Family == p.seen.Selection.Family:
+		p.Stable.CarriedOver = true
+	default:
+		p.Stable = nil
+	}
+	p.Selection, p.Candidate, p.Probation, p.Waiting, p.Previous = p.seen.Selection, nil, nil, nil, nil
+	if candidate != nil {
+		p.retire(candidate.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: "the class selects other images now"})
+	}
+}
+
+func (p *planner) adoptable(release v1alpha1.Release) bool {
+	return p.refusal(release) == nil && p.failedElsewhere(release) == nil
+}
+
+func (p *planner) adopt(release v1alpha1.Release) {
+	p.Stable = &release
+	p.forgetRejection(release)
+	p.announce("ReleaseAdopted", "Release %s is stable, as the first that this selector found", release.Name)
+}
+
+func (p *planner) applyFacts() {
+	for _, release := range Known(&p.Rollout) {
+		for i, image := range release.Images {
+			if facts, ok := p.seen.Facts[image.ID]; ok && !facts.Gone {
+				release.Images[i].Created, release.Images[i].Deprecated = new(stamp(facts.Created)), facts.Deprecated
+			}
+		}
+	}
+}
+
+// readLookup decides whether the lookup says where the selector points.
+func (p *planner) readLookup() {
+	if p.selectionChanged() || !p.lookedUp() || len(p.lostVariants()) > 0 {
+		return
+	}
+	if running := p.running(); running != nil {
+		// A seeded release has no dates at first, so older could not be told from newer.
+		undated := slices.ContainsFunc(running.Images, func(image v1alpha1.Image) bool {
+			return image.Created == nil && !p.seen.Facts[image.ID].Gone
+		})
+		// Upstream may have resolved the class after the lookup was made. That is no pointer moving back.
+		overtaken := p.seen.Lookup.Time.Before(running.FirstSeen.Add(time.Second)) && Newer(running.Images, p.seen.Lookup.Images)
+		if undated || overtaken {
+			return
+		}
+	}
+	p.newest = p.seen.Lookup.Images
+}
+
+// admit queues a release that is new here.
+func (p *planner) admit() {
+	if len(p.newest) == 0 {
+		return
+	}
+	if p.Stable != nil && sameImages(p.Stable.Images, p.newest) {
+		p.Stable.CarriedOver = false
+	}
+	if p.position(p.newest) >= 0 {
+		return
+	}
+	release := newRelease(p.newest, p.now)
+	if p.running() == nil {
+		if p.adoptable(release) {
+			p.adopt(release)
+		}
+		return
+	}
+	if p.objection(release) != nil {
+		return
+	}
+	if earlier, ok := p.forgetRejection(release); ok {
+		release.FirstSeen = earlier.FirstSeen
+	}
+	if len(p.stragglers(release)) == 0 {
+		p.Waiting = slices.DeleteFunc(p.Waiting, func(earlier v1alpha1.Release) bool { return len(p.stragglers(earlier)) > 0 })
+	}
+	p.Waiting = append(p.Waiting, release)
+	p.announce("ReleaseSeen", "Release %s was found", release.Name)
+	if len(p.Waiting) > maxWaiting {
+		p.thinWaiting()
+	}
+}
+
+// thinWaiting never drops the oldest release, so that frequent releases cannot starve it, nor the newest.
+// Of the others it drops the one that leaves the smallest gap, and last of all one that the user has named.
+func (p *planner) thinWaiting() {
+	gap := func(i int) time.Duration { return p.Waiting[i+1].FirstSeen.Sub(p.Waiting[i-1].FirstSeen.Time) }
+	named := func(i int) bool { return p.expedited(p.Waiting[i]) || p.approved(p.Waiting[i]) }
+	drop := lo.MinBy(lo.RangeFrom(1, len(p.Waiting)-2), func(i, j int) bool {
+		if named(i) != named(j) {
+			return named(j)
+		}
+		return gap(i) < gap(j)
+	})
+	p.Waiting = slices.Delete(p.Waiting, drop, drop+1)
+}
