@@ -1,0 +1,57 @@
+// Package bench measures the controller on a sandbox. See docs/benchmarks.md.
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	v1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
+)
+
+var nodesFlag = flag.Int("nodes", 200, "How many nodes the benchmarks run on. BENCH_NODES sets the default.")
+
+func TestMain(m *testing.M) {
+	var err error
+	if text := os.Getenv("BENCH_NODES"); text != "" {
+		err = flag.Set("nodes", strings.TrimSpace(text))
+	}
+	flag.Parse()
+	if err != nil || nodeCount() < 1 {
+		fmt.Fprintln(os.Stderr, "-nodes and BENCH_NODES take a whole number from 1")
+		os.Exit(2)
+	}
+	m.Run()
+}
+
+func nodeCount() int { return *nodesFlag }
+
+// start runs a sandbox until the benchmark ends.
+func start(b *testing.B, options sandbox.Options) *environment.Environment {
+	b.Helper()
+	return environment.StartBenchmark(b, options)
+}
+
+// fleet returns when a new pool has this many Ready nodes, with one pod on each.
+func fleet(env *environment.Environment, name string, size int) (*v1.EC2NodeClass, *karpv1.NodePool, *appsv1.Deployment) {
+	class := objects.NodeClass(name)
+	pool := objects.NodePool(name, class)
+	app := objects.Deployment(name, size, objects.InPool(pool))
+	env.ExpectApplied(class, pool, app)
+	env.EventuallyExpectReady(app)
+	env.EventuallyExpectNodes(objects.InPool(pool), size)
+	return class, pool, app
+}
+
+// residentMiB is the controller's resident memory.
+func residentMiB(env *environment.Environment) float64 {
+	return env.Metric("process_resident_memory_bytes", nil) / (1 << 20)
+}
