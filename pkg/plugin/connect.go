@@ -1,14 +1,18 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"strconv"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,6 +31,19 @@ func connect(flags genericclioptions.RESTClientGetter, warnings io.Writer) (clie
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
 	return client.NewWithWatch(config, client.Options{})
+}
+
+// scrape goes through the API server, which needs no route from here to the pod.
+func scrape(ctx context.Context, flags genericclioptions.RESTClientGetter, pod *corev1.Pod, port int32) ([]byte, error) {
+	config, err := flags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return core.Pods(pod.Namespace).ProxyGet("http", pod.Name, strconv.Itoa(int(port)), "metrics", nil).DoRaw(ctx)
 }
 
 // describe gives the two commonest failures a cause and a fix, in place of the client library's account.

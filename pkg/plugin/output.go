@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,8 +60,13 @@ func writeAs[T any](out io.Writer, format outputFormat, value T, asText func(io.
 	}
 	encoded = append(escapeInvisible(encoded), '\n')
 	if format == outputYAML {
-		if encoded, err = yaml.JSONToYAML(encoded); err != nil {
+		block, err := yaml.JSONToYAML(encoded)
+		if err != nil {
 			return fmt.Errorf("encoding the result, %w", err)
+		}
+		// The YAML encoder leaves direction overrides as they are. JSON, which is YAML too, has them escaped.
+		if bytes.Equal(block, escapeInvisible(block)) {
+			encoded = block
 		}
 	}
 	_, err = out.Write(encoded)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/utils/clock"
@@ -21,6 +22,8 @@ type session struct {
 	clock clock.Clock
 	// connect is called only by verbs that need a cluster.
 	connect func() (client.WithWatch, error)
+	// scrape reads a pod's metrics.
+	scrape func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error)
 }
 
 // exitError ends the plugin with a code other than 1.
@@ -36,6 +39,9 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	kubectlFlags := genericclioptions.NewConfigFlags(true)
 	s := &session{IOStreams: streams, clock: clock.RealClock{}}
 	s.connect = func() (client.WithWatch, error) { return connect(kubectlFlags, streams.ErrOut) }
+	s.scrape = func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error) {
+		return scrape(ctx, kubectlFlags, pod, port)
+	}
 	root := newRootCommand(s)
 	kubectlFlags.AddFlags(root.PersistentFlags())
 	return s.execute(ctx, root, args)
@@ -54,6 +60,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
+	root.AddCommand(newStatusCommand(s), newExplainCommand(s), newDoctorCommand(s), newUninstallCommand(s))
 	root.AddCommand(
 		newDriftCommand(s),
 

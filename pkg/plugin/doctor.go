@@ -1,0 +1,167 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
+)
+
+const (
+	// These are what upstream's chart uses.
+	defaultNamespace      = "kube-system"
+	defaultServiceAccount = "karpenter"
+	metricsPortName       = "http-metrics"
+	eventSource           = "karpenter"
+
+	scrapeTimeout = 10 * time.Second
+)
+
+var (
+	karpenterLabels = client.MatchingLabels{"app.kubernetes.io/name": "karpenter"}
+	buildInfoMetric = regexp.MustCompile(`(?m)^karpenter_lifecycle_build_info\{.*\bversion="([^"]+)"`)
+
+	// neededRights are what the chart grants. A test compares the two.
+	neededRights = []struct {
+		kind, resource string
+		verbs          []string
+	}{
+		{"DriftPolicy", "driftpolicies", []string{"list", "watch"}},
+		{"AMIPolicy", "amipolicies", []string{"list", "watch"}},
+		{"NodeGroupBinding", "nodegroupbindings", []string{"list", "watch", "patch"}},
+		{"TurndownSchedule", "turndownschedules", []string{"list", "watch", "patch"}},
+	}
+)
+
+func newDoctorCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the installation, and say how to fix what is wrong",
+		Long:  "Check the image, CRDs, roles, reported permission errors and conflicts. The exit code is 1 if there is a problem.",
+		Args:  cobra.NoArgs,
+	}
+	format := addOutputFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		kube, err := s.connect()
+		if err != nil {
+			return err
+		}
+		cluster, err := s.snapshot(command.Context(), kube)
+		if err != nil {
+			return err
+		}
+		// The flag's default, the context's namespace, is seldom Karpenter's.
+		namespace, _ := command.Flags().GetString("namespace")
+		installed, err := s.readInstallation(command.Context(), kube, namespace, cluster.NotInstalled)
+		if err != nil {
+			return err
+		}
+		checks := cluster.Diagnose(installed)
+		if err := writeAs(s.Out, *format, checks, writeChecks); err != nil {
+			return err
+		}
+		if problems := lo.CountBy(checks, func(check inspect.Check) bool { return check.Severity == inspect.SeverityProblem }); problems > 0 {
+			return fmt.Errorf("%d of %d checks found a problem", problems, len(checks))
+		}
+		return nil
+	}
+	return command
+}
+
+func (s *session) readInstallation(ctx context.Context, kube client.Client, namespace string, notInstalled []string) (inspect.Installation, error) {
+	installed := inspect.Installation{Namespace: lo.CoalesceOrEmpty(namespace, defaultNamespace), ServiceAccount: defaultServiceAccount}
+	var pods []*corev1.Pod
+	if err := listInto(ctx, kube, &corev1.PodList{}, &pods, client.InNamespace(namespace), karpenterLabels); err != nil {
+		return installed, fmt.Errorf("listing Karpenter's pods, %w", err)
+	}
+	for _, pod := range pods {
+		if !podutils.IsActive(pod) {
+			continue
+		}
+		installed.Namespace, installed.ServiceAccount = pod.Namespace, pod.Spec.ServiceAccountName
+		if pod.Status.Phase == corev1.PodRunning {
+			installed.Controllers = append(installed.Controllers, s.readController(ctx, pod))
+		}
+	}
+	installed.Denied, installed.AccessErr = deniedRights(ctx, kube, installed.Namespace, installed.ServiceAccount, notInstalled)
+
+	var warnings []*corev1.Event
+	if err := listInto(ctx, kube, &corev1.EventList{}, &warnings, client.InNamespace(corev1.NamespaceDefault), client.MatchingFields{"type": corev1.EventTypeWarning}); err != nil {
+		return installed, fmt.Errorf("listing events, %w", err)
+	}
+	installed.Warnings = lo.Filter(warnings, func(event *corev1.Event, _ int) bool { return event.Source.Component == eventSource })
+	return installed, nil
+}
+
+// readController asks the process what it is. An image's name proves nothing, since a digest overrides the tag.
+func (s *session) readController(ctx context.Context, pod *corev1.Pod) inspect.Controller {
+	controller := inspect.Controller{
+		Pod: pod.Name, Image: pod.Spec.Containers[0].Image, MetricsErr: fmt.Errorf("it has no port called %s", metricsPortName),
+		Ready: lo.SomeBy(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }),
+	}
+	for _, container := range pod.Spec.Containers {
+		port, ok := lo.Find(container.Ports, func(port corev1.ContainerPort) bool { return port.Name == metricsPortName })
+		if !ok {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+		metrics, err := s.scrape(ctx, pod, port.ContainerPort)
+		cancel()
+		controller.Image, controller.MetricsErr = container.Image, err
+		if match := buildInfoMetric.FindSubmatch(metrics); match != nil {
+			controller.Version = string(match[1])
+		}
+		break
+	}
+	return controller
+}
+
+func deniedRights(ctx context.Context, kube client.Client, namespace, account string, notInstalled []string) ([]string, error) {
+	var denied []string
+	for _, need := range neededRights {
+		if slices.Contains(notInstalled, need.kind) {
+			continue
+		}
+		rights := lo.Map(need.verbs, func(verb string, _ int) authorizationv1.ResourceAttributes {
+			return authorizationv1.ResourceAttributes{Verb: verb}
+		})
+		for _, right := range append(rights, authorizationv1.ResourceAttributes{Verb: "patch", Subresource: "status"}) {
+			right.Group, right.Resource = apis.Group, need.resource
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account),
+				Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
+				ResourceAttributes: &right,
+			}}
+			if err := kube.Create(ctx, review); err != nil {
+				return nil, err
+			}
+			if !review.Status.Allowed {
+				denied = append(denied, right.Verb+" "+strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/"))
+				break
+			}
+		}
+	}
+	return denied, nil
+}
+
+func writeChecks(out io.Writer, checks []inspect.Check) {
+	for _, check := range checks {
+		fmt.Fprintf(out, "%-8s %s\n", check.Severity, printable(check.Message))
+		if check.Fix != "" {
+			fmt.Fprintf(out, "%-8s fix: %s\n", "", printable(check.Fix))
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package plugin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
+)
+
+var nodeVerdicts = map[inspect.NodeState]string{
+	inspect.NodeLaunching: "is still launching.",
+	inspect.NodeCurrent:   "is current, and is not being replaced.",
+	inspect.NodeHeld:      "should be replaced, and is held.",
+	inspect.NodeDue:       "should be replaced. Nothing holds it, so Karpenter takes it in its turn.",
+	inspect.NodeReplacing: "is on its way out.",
+	inspect.NodeUnmanaged: "was not launched by Karpenter.",
+}
+
+func newExplainCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "explain NODE",
+		Short:   "Say why a node is or is not being replaced, and what would free it",
+		Example: "  kubectl karpenter explain ip-10-0-1-23.ec2.internal\n  kubectl karpenter explain nodeclaim/default-x7k2p -o json",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one Node, NodeClaim or instance ID, as in: kubectl karpenter explain NODE")
+			}
+			return nil
+		},
+		ValidArgsFunction: s.completeNames(func() client.ObjectList { return &corev1.NodeList{} }),
+	}
+	format := addOutputFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		kube, err := s.connect()
+		if err != nil {
+			return err
+		}
+		cluster, err := s.snapshot(command.Context(), kube)
+		if err != nil {
+			return err
+		}
+		machine, err := cluster.Find(args[0])
+		if err != nil {
+			return err
+		}
+		if err := addDetail(command.Context(), kube, cluster, machine); err != nil {
+			return err
+		}
+		return writeAs(s.Out, *format, cluster.Explain(machine), writeExplanation)
+	}
+	return command
+}
+
+func writeExplanation(out io.Writer, e inspect.Explanation) {
+	fmt.Fprintln(out, printable(cmp.Or(e.Node, e.NodeClaim)), nodeVerdicts[e.State])
+	if e.NodeClaim != "" {
+		identity := lo.Compact([]string{"NodeClaim " + e.NodeClaim, "NodePool " + e.NodePool, e.ImageID})
+		fmt.Fprintln(out, printable(strings.Join(identity, ", ")))
+	}
+	writeFindings(out, "Why:", e.Causes)
+	hypothetical := e.State == inspect.NodeCurrent || e.State == inspect.NodeUnmanaged
+	writeFindings(out, lo.Ternary(hypothetical, "A replacement would be held by:", "Held by:"), e.Holds)
+	writeFindings(out, "Also:", e.Notes)
+}
+
+func writeFindings(out io.Writer, heading string, findings []inspect.Finding) {
+	if len(findings) > 0 {
+		fmt.Fprintf(out, "\n%s\n", heading)
+	}
+	for _, finding := range findings {
+		fmt.Fprintln(out, "  -", printable(finding.Message))
+		if finding.Fix != "" {
+			fmt.Fprintln(out, "    fix:", printable(finding.Fix))
+		}
+	}
+}

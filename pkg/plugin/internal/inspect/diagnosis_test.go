@@ -1,0 +1,63 @@
+package inspect
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+)
+
+func TestDiagnose(t *testing.T) {
+	denial := func(age time.Duration) []*corev1.Event {
+		return []*corev1.Event{{Reason: "AccessDenied", Message: "not allowed to call autoscaling:StartInstanceRefresh", LastTimestamp: ago(age)}}
+	}
+	for name, test := range map[string]struct {
+		arrange func(*fixture, *Installation)
+		found   []string
+	}{
+		"all is well": {func(*fixture, *Installation) {}, nil},
+		"stock's image with a template": {func(f *fixture, i *Installation) {
+			i.Controllers[0].Version, f.class.Spec.UserData = "", new("## template: karpenter\n")
+		}, []string{"^Problem Image: .*stock Karpenter and sends the template of EC2NodeClass default.*digest"}},
+		"metrics out of reach": {func(_ *fixture, i *Installation) {
+			i.Controllers[0].Version, i.Controllers[0].MetricsErr = "", errors.New("timeout")
+		}, []string{"^Warning Image: .*timeout"}},
+		"no pod":        {func(_ *fixture, i *Installation) { i.Controllers = nil }, []string{"^Warning Image"}},
+		"no CRD":        {func(f *fixture, _ *Installation) { f.NotInstalled = []string{"AMIPolicy"} }, []string{"^Warning CRDs: .*AMIPolicy.*helm upgrade .* karpenter$"}},
+		"no roles":      {func(_ *fixture, i *Installation) { i.Denied = []string{"list amipolicies"} }, []string{"^Problem Roles: .*karpenter/ours may not list amipolicies.*serviceAccount.name=ours"}},
+		"a denial":      {func(_ *fixture, i *Installation) { i.Warnings = denial(time.Minute) }, []string{"^Problem Permissions: .*StartInstanceRefresh.*IAM role"}},
+		"an old denial": {func(_ *fixture, i *Installation) { i.Warnings = denial(time.Hour) }, nil},
+		"a conflict": {func(f *fixture, _ *Installation) {
+			f.addDriftPolicy(saturdays)
+			set(f.DriftPolicies[0], "Ready", metav1.ConditionFalse, "Conflict", "older governs web")
+		}, []string{"^Problem Conflict: DriftPolicy/weekend .*older governs web; narrow its selector"}},
+		"a policy that nobody reads": {func(f *fixture, _ *Installation) {
+			f.addDriftPolicy(saturdays)
+			f.DriftPolicies[0].Generation = 1
+		}, []string{"^Problem NotAnswered"}},
+		"a policy that has just been created": {func(f *fixture, _ *Installation) {
+			f.addDriftPolicy(saturdays)
+			f.DriftPolicies[0].Generation, f.DriftPolicies[0].CreationTimestamp = 1, ago(time.Second)
+		}, nil},
+		"a cordon without its owner": {func(f *fixture, _ *Installation) {
+			f.node.Annotations[apis.CordonedByAnnotationKey] = "DriftPolicy/gone"
+		},
+			[]string{"^Problem OrphanedMark: Node/a .*DriftPolicy/gone"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			installed := Installation{Namespace: "karpenter", ServiceAccount: "ours", Controllers: []Controller{{Pod: "karpenter-0", Image: "image", Ready: true, Version: "v1"}}}
+			test.arrange(f, &installed)
+			found := lo.FilterMap(f.Diagnose(installed), func(check Check, _ int) (string, bool) {
+				return string(check.Severity) + " " + lines([]Finding{check.Finding})[0], check.Severity != SeverityOK
+			})
+			NewWithT(t).Expect(found).To(matchAll(test.found))
+		})
+	}
+}

@@ -1,0 +1,182 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+const (
+	// Upstream repeats an event every few minutes while it is true, so an older one is history.
+	eventLifetime = 16 * time.Minute
+	// A node that takes longer than this to initialize is worth a mention.
+	slowLaunch = 5 * time.Minute
+)
+
+func (s subject) nodeHolds() []Finding {
+	if s.node == nil {
+		return []Finding{{Reason: "NodeNotFound", Message: "its Node is gone, and Karpenter has yet to remove the NodeClaim"}}
+	}
+	if s.node.Annotations[karpv1.DoNotDisruptAnnotationKey] == "true" {
+		return []Finding{{Reason: "NodeDoNotDisrupt", Message: "the Node has " + karpv1.DoNotDisruptAnnotationKey,
+			Fix: fmt.Sprintf("kubectl annotate node %s %s-", s.node.Name, karpv1.DoNotDisruptAnnotationKey)}}
+	}
+	return nil
+}
+
+func (s subject) podHolds() []Finding { return s.podHoldsOn(s.node) }
+
+// podHoldsOn asks the functions that upstream's disruption controller asks, but of every pod.
+func (c *Cluster) podHoldsOn(node *corev1.Node) []Finding {
+	var holds []Finding
+	for _, pod := range c.Pods {
+		if node == nil || pod.Spec.NodeName != node.Name {
+			continue
+		}
+		if !podutils.IsDisruptable(pod, c.clock(), nil) {
+			holds = append(holds, doNotDisruptHold(pod))
+		} else if budgets, ok := c.DisruptionBudgets.CanEvictPods([]*corev1.Pod{pod}, c.clock(), nil); !ok {
+			holds = append(holds, disruptionBudgetHold(pod, budgets))
+		}
+	}
+	return holds
+}
+
+func doNotDisruptHold(pod *corev1.Pod) Finding {
+	hold := Finding{
+		Reason:  "PodDoNotDisrupt",
+		Message: fmt.Sprintf("pod %s/%s has %s", pod.Namespace, pod.Name, karpv1.DoNotDisruptAnnotationKey),
+		Fix:     fmt.Sprintf("let the pod finish, or: kubectl annotate pod -n %s %s %s-", pod.Namespace, pod.Name, karpv1.DoNotDisruptAnnotationKey),
+	}
+	if duration, err := time.ParseDuration(pod.Annotations[karpv1.DoNotDisruptAnnotationKey]); err == nil && pod.Status.StartTime != nil {
+		hold.Until = pod.Status.StartTime.Add(duration).UTC()
+		hold.Message += " until " + stamp(hold.Until)
+	}
+	return hold
+}
+
+func disruptionBudgetHold(pod *corev1.Pod, budgets []types.NamespacedName) Finding {
+	names := lo.Map(budgets, func(key types.NamespacedName, _ int) string { return key.Name })
+	slices.Sort(names)
+	if len(names) > 1 {
+		return Finding{
+			Reason:  "PodDisruptionBudget",
+			Message: fmt.Sprintf("pod %s/%s matches several PodDisruptionBudgets (%s), and Kubernetes evicts no such pod", pod.Namespace, pod.Name, strings.Join(names, ", ")),
+			Fix:     "narrow their selectors, so that one is left",
+		}
+	}
+	return Finding{
+		Reason:  "PodDisruptionBudget",
+		Message: fmt.Sprintf("pod %s/%s is held by PodDisruptionBudget %s, which allows no disruption now", pod.Namespace, pod.Name, names[0]),
+		Fix:     fmt.Sprintf("make more of its pods Ready, or loosen it: kubectl edit pdb -n %s %s", pod.Namespace, names[0]),
+	}
+}
+
+// drainHolds is for a NodeClaim that has been deleted.
+func (s subject) drainHolds() []Finding {
+	holds := s.podHolds()
+	if deadline, err := time.Parse(time.RFC3339, s.claim.Annotations[karpv1.NodeClaimTerminationTimestampAnnotationKey]); err == nil {
+		return atMostUntil(holds, deadline)
+	}
+	if isNot(s.claim, karpv1.ConditionTypeVolumesDetached) && len(holds) == 0 {
+		return []Finding{{Reason: "VolumesAttached", Message: "its volumes have not detached"}}
+	}
+	return holds
+}
+
+func (s subject) turndownHolds() []Finding {
+	schedule := s.asleep()
+	holds := slices.Concat(s.nodeHolds(), s.podHolds())
+	if timeout, err := schedule.Spec.DrainTimeout.Parse(); err == nil && schedule.Status.DrainStartedAt != nil {
+		return atMostUntil(holds, schedule.Status.DrainStartedAt.Add(timeout))
+	}
+	return holds
+}
+
+func atMostUntil(holds []Finding, deadline time.Time) []Finding {
+	for i := range holds {
+		if holds[i].Until.IsZero() || holds[i].Until.After(deadline) {
+			holds[i].Until = deadline.UTC()
+			holds[i].Message += ", at the latest until " + stamp(deadline)
+		}
+	}
+	return holds
+}
+
+// launchingReplacements is for a node in upstream's queue. The queue is in memory, so any new node may be the one.
+func (s subject) launchingReplacements() []Finding {
+	taken := condition(s.claim, karpv1.ConditionTypeDisruptionReason).LastTransitionTime.Add(-time.Second)
+	return lo.FilterMap(s.NodeClaims, func(claim *karpv1.NodeClaim, _ int) (Finding, bool) {
+		progress := launchProgress(claim)
+		progress.Reason, progress.Message = "AwaitingReplacement", "it stays until its replacement is ready; "+progress.Message
+		return progress, launching(claim) && !claim.CreationTimestamp.Time.Before(taken)
+	})
+}
+
+func (s subject) failedReplacements() []Finding {
+	holds := lo.FilterMap(s.claimsOf(s.pool), func(claim *karpv1.NodeClaim, _ int) (Finding, bool) {
+		progress := launchProgress(claim)
+		progress.Reason = "ReplacementFailing"
+		return progress, launching(claim) && (s.Now.Sub(claim.CreationTimestamp.Time) > slowLaunch || launchFailed(claim))
+	})
+	if health := condition(s.pool, karpv1.ConditionTypeNodeRegistrationHealthy); health.Status == metav1.ConditionFalse {
+		holds = append(holds, Finding{Reason: "ReplacementFailing", Message: fmt.Sprintf("new nodes of NodePool %s do not register (%s: %s)", s.pool.Name, health.Reason, health.Message),
+			Fix: "check the image, user data, role and network of its EC2NodeClass"})
+	}
+	if policy, pool := s.driftStatusOf(s.pool); pool.Reason == v1alpha1.DriftPoolReplacementNotReady {
+		holds = append(holds, Finding{Reason: string(pool.Reason), Message: "DriftPolicy " + policy + ": " + pool.Message})
+	}
+	return holds
+}
+
+func launching(claim *karpv1.NodeClaim) bool {
+	return !deleting(claim) && !is(claim, karpv1.ConditionTypeInitialized)
+}
+
+// launchFailed goes by the reason, because upstream leaves the condition Unknown while it retries.
+func launchFailed(claim *karpv1.NodeClaim) bool {
+	launched := condition(claim, karpv1.ConditionTypeLaunched)
+	return launched.Status != metav1.ConditionTrue && launched.Reason != "" && launched.Reason != "AwaitingReconciliation"
+}
+
+func launchProgress(claim *karpv1.NodeClaim) Finding {
+	step := lo.FindOrElse([]string{karpv1.ConditionTypeLaunched, karpv1.ConditionTypeRegistered}, karpv1.ConditionTypeInitialized,
+		func(step string) bool { return !is(claim, step) })
+	message := fmt.Sprintf("NodeClaim %s, created at %s, has not %s", claim.Name, stamp(claim.CreationTimestamp.Time), strings.ToLower(step))
+	if detail := condition(claim, step).Message; detail != "" {
+		message += ": " + detail
+	}
+	return Finding{Reason: "Not" + step, Message: message, Fix: "if this lasts: kubectl describe nodeclaim " + claim.Name}
+}
+
+// reportedHolds are those that only upstream's scheduler can know, such as pods that fit nowhere else.
+// Its events about holds that we can see for ourselves are left out, since they outlast them.
+func (s subject) reportedHolds() []Finding {
+	event := s.recentEvent(events.DisruptionBlocked)
+	if event == nil || !is(s.claim, karpv1.ConditionTypeDrifted) {
+		return nil
+	}
+	seenDirectly := []string{"do-not-disrupt", "pdb", "isn't initialized", "associated node", "nominated", "marked for deletion"}
+	if lo.SomeBy(seenDirectly, func(words string) bool { return strings.Contains(strings.ToLower(event.Message), words) }) {
+		return nil
+	}
+	return []Finding{{Reason: event.Reason, Message: fmt.Sprintf("Karpenter reported at %s: %s", stamp(event.LastTimestamp.Time), event.Message),
+		Fix: "check that its pods fit a NodePool, and that the pool is within its limits"}}
+}
+
+func (s subject) recentEvent(reason string) *corev1.Event {
+	return lo.MaxBy(lo.Filter(s.Events, func(event *corev1.Event, _ int) bool {
+		return event.InvolvedObject.UID == s.claim.UID && event.Reason == reason && s.Now.Sub(event.LastTimestamp.Time) < eventLifetime
+	}), func(a, b *corev1.Event) bool { return a.LastTimestamp.After(b.LastTimestamp.Time) })
+}

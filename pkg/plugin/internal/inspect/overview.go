@@ -1,0 +1,187 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
+)
+
+// Overview is the whole cluster on one screen.
+type Overview struct {
+	NodePools    []PoolSummary     `json:"nodePools"`
+	Releases     []ReleaseSummary  `json:"releases"`
+	NodeGroups   []GroupSummary    `json:"nodeGroups"`
+	Windows      []WindowSummary   `json:"windows"`
+	Schedules    []ScheduleSummary `json:"schedules"`
+	Problems     []Finding         `json:"problems,omitempty"`
+	NotInstalled []string          `json:"notInstalled,omitempty"`
+}
+
+// Progress is what one line of an Overview is doing or waiting for.
+type Progress struct {
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+}
+
+// PoolSummary counts a NodePool's nodes.
+type PoolSummary struct {
+	Name      string `json:"name"`
+	Nodes     int    `json:"nodes"`
+	Launching int    `json:"launching"`
+	Drifted   int    `json:"drifted"`
+	Replacing int    `json:"replacing"`
+	Progress
+}
+
+// ReleaseSummary is the images of one EC2NodeClass.
+type ReleaseSummary struct {
+	NodeClass string `json:"nodeClass"`
+	Policy    string `json:"policy,omitempty"`
+	Stable    string `json:"stable,omitempty"`
+	Candidate string `json:"candidate,omitempty"`
+	Nodes     int    `json:"nodes"`
+	// OnStable is how many of the nodes run an image in the class's status.amis.
+	OnStable int `json:"onStable"`
+	Progress
+}
+
+// GroupSummary is one node group of a binding.
+type GroupSummary struct {
+	v1alpha1.NodeGroupReference
+	Binding    string `json:"binding"`
+	CurrentAMI string `json:"currentAMI,omitempty"`
+	WantedAMI  string `json:"wantedAMI,omitempty"`
+	Instances  int32  `json:"instances"`
+	Updated    int32  `json:"updated"`
+	Progress
+}
+
+// WindowSummary is the maintenance of one object.
+type WindowSummary struct {
+	Owner string `json:"owner"`
+	// State is Open, Closed, Frozen or Invalid.
+	State string    `json:"state"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// ScheduleSummary is one TurndownSchedule.
+type ScheduleSummary struct {
+	Name string                       `json:"name"`
+	Next *v1alpha1.TurndownTransition `json:"next,omitempty"`
+	// WakeCommands are set once the controller has left the morning to AWS.
+	WakeCommands []string `json:"wakeCommands,omitempty"`
+	Progress
+}
+
+// NextInLine returns one drifted machine for each pool that has any: the one whose story Overview tells.
+func (c *Cluster) NextInLine() []Machine {
+	return lo.FilterMap(c.NodePools, func(pool *karpv1.NodePool, _ int) (Machine, bool) { return c.nextInLine(pool) })
+}
+
+func (c *Cluster) nextInLine(pool *karpv1.NodePool) (Machine, bool) {
+	drifted := lo.Filter(c.claimsOf(pool), func(claim *karpv1.NodeClaim, _ int) bool { return is(claim, karpv1.ConditionTypeDrifted) })
+	if len(drifted) == 0 {
+		return Machine{}, false
+	}
+	return c.machineOf(slices.MinFunc(drifted, func(a, b *karpv1.NodeClaim) int {
+		since := func(claim *karpv1.NodeClaim) time.Time {
+			return lo.Ternary(leaving(claim), time.Time{}, condition(claim, karpv1.ConditionTypeDrifted).LastTransitionTime.Time)
+		}
+		return since(a).Compare(since(b))
+	})), true
+}
+
+// Overview needs the snapshot to have the pods and events of NextInLine.
+func (c *Cluster) Overview() Overview {
+	return Overview{
+		NodePools:    lo.Map(c.NodePools, func(pool *karpv1.NodePool, _ int) PoolSummary { return c.summarizePool(pool) }),
+		Releases:     c.summarizeReleases(),
+		NodeGroups:   c.summarizeGroups(),
+		Windows:      c.summarizeWindows(),
+		Schedules:    lo.Map(c.Schedules, func(s *v1alpha1.TurndownSchedule, _ int) ScheduleSummary { return summarizeSchedule(s) }),
+		Problems:     c.objectProblems(),
+		NotInstalled: c.NotInstalled,
+	}
+}
+
+func (c *Cluster) summarizePool(pool *karpv1.NodePool) PoolSummary {
+	claims := c.claimsOf(pool)
+	summary := PoolSummary{
+		Name: pool.Name, Nodes: len(claims), Launching: lo.CountBy(claims, launching), Replacing: lo.CountBy(claims, leaving),
+		Drifted:  lo.CountBy(claims, func(claim *karpv1.NodeClaim) bool { return is(claim, karpv1.ConditionTypeDrifted) }),
+		Progress: Progress{State: string(NodeCurrent)},
+	}
+	if holds := c.launchHolds(pool); len(holds) > 0 {
+		summary.Progress = Progress{State: holds[0].Reason, Message: holds[0].Message}
+	} else if machine, drifted := c.nextInLine(pool); drifted {
+		e := c.Explain(machine)
+		summary.State = string(e.State)
+		if findings := slices.Concat(e.Holds, e.Causes); len(findings) > 0 {
+			summary.Message = cmp.Or(e.Node, e.NodeClaim) + ": " + findings[0].Message
+		}
+	}
+	return summary
+}
+
+func (c *Cluster) summarizeReleases() []ReleaseSummary {
+	summaries := []ReleaseSummary{}
+	for _, class := range c.NodeClasses {
+		summary := ReleaseSummary{NodeClass: class.Name, Progress: Progress{State: "NoPolicy"}}
+		stable := map[string]bool{}
+		for _, image := range class.Status.AMIs {
+			stable[image.ID], summary.Stable = true, cmp.Or(summary.Stable, image.Name, image.ID)
+		}
+		for _, claim := range c.NodeClaims {
+			if lo.FromPtr(claim.Spec.NodeClassRef).Name == class.Name {
+				summary.Nodes++
+				summary.OnStable += lo.Ternary(stable[claim.Status.ImageID], 1, 0)
+			}
+		}
+		if policy, rollout := c.rolloutOf(class.Name); rollout != nil {
+			summary.Policy, summary.Progress = policy.Name, Progress{State: string(rollout.Reason), Message: rollout.Message}
+			summary.Stable, summary.Candidate = lo.FromPtr(rollout.Stable).Name, lo.FromPtr(rollout.Candidate).Name
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries
+}
+
+func (c *Cluster) summarizeGroups() []GroupSummary {
+	return lo.FlatMap(c.Bindings, func(binding *v1alpha1.NodeGroupBinding, _ int) []GroupSummary {
+		return lo.Map(binding.Status.Groups, func(group v1alpha1.NodeGroupStatus, _ int) GroupSummary {
+			return GroupSummary{
+				NodeGroupReference: group.NodeGroupReference, Binding: binding.Name, CurrentAMI: group.CurrentAMI, WantedAMI: group.WantedAMI,
+				Instances: group.Instances, Updated: group.UpdatedInstances, Progress: Progress{State: string(group.Reason), Message: group.Message},
+			}
+		})
+	})
+}
+
+func (c *Cluster) summarizeWindows() []WindowSummary {
+	summaries := []WindowSummary{}
+	for _, object := range c.ours() {
+		if object.maintenance == nil {
+			continue
+		}
+		summary := WindowSummary{Owner: object.String(), State: "Invalid"}
+		if calendar, err := schedule.NewCalendar(object.maintenance); err == nil {
+			state := calendar.At(c.Now)
+			summary.State, summary.Until = lo.If(state.Open, "Open").ElseIf(state.Frozen, "Frozen").Else("Closed"), state.Until.UTC()
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries
+}
+
+func summarizeSchedule(s *v1alpha1.TurndownSchedule) ScheduleSummary {
+	return ScheduleSummary{
+		Name: s.Name, Next: s.Status.NextTransition, WakeCommands: lo.Ternary(s.Status.HandedOverAt != nil, s.Status.WakeCommands, nil),
+		Progress: Progress{State: string(s.Status.State), Message: condition(s, v1alpha1.ConditionTypeAsleep).Message},
+	}
+}

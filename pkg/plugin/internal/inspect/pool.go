@@ -1,0 +1,139 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
+)
+
+// poolHolds keep every drifted node of a pool.
+func (c *Cluster) poolHolds(pool *karpv1.NodePool) []Finding {
+	return slices.Concat(c.launchHolds(pool), c.maintenanceHolds(pool), c.budgetHolds(pool))
+}
+
+// launchHolds say why a pool launches nothing.
+func (c *Cluster) launchHolds(pool *karpv1.NodePool) []Finding {
+	if until, paused := apis.PausedUntil(pool, c.Now); paused {
+		if _, asleep := pool.Annotations[apis.AsleepUntilAnnotationKey]; asleep {
+			return []Finding{{Reason: "Asleep", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is asleep, at the latest until %s", pool.Name, stamp(until)),
+				Fix: "kubectl karpenter turndown wake --for 2h"}}
+		}
+		return []Finding{{Reason: "Paused", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is paused until %s", pool.Name, stamp(until)),
+			Fix: fmt.Sprintf("kubectl annotate nodepool %s %s-", pool.Name, apis.PausedUntilAnnotationKey)}}
+	}
+	if class := named(c.NodeClasses, lo.FromPtr(pool.Spec.Template.Spec.NodeClassRef).Name); class != nil {
+		if failure, failed := firstFailure(class); failed {
+			return []Finding{{Reason: "NodeClassNotReady", Message: fmt.Sprintf("EC2NodeClass %s launches nothing (%s: %s)", class.Name, failure.Reason, failure.Message),
+				Fix: "kubectl describe ec2nodeclass " + class.Name}}
+		}
+	}
+	if failure, failed := firstFailure(pool); failed {
+		return []Finding{{Reason: "NodePoolNotReady", Message: fmt.Sprintf("NodePool %s launches nothing (%s: %s)", pool.Name, failure.Reason, failure.Message),
+			Fix: "kubectl describe nodepool " + pool.Name}}
+	}
+	return nil
+}
+
+func (c *Cluster) maintenanceHolds(pool *karpv1.NodePool) []Finding {
+	policy := drift.NewPolicies(c.DriftPolicies).Governing(pool)
+	if policy == nil {
+		if name, marked := governance.Governor(pool, v1alpha1.DriftPolicyKind); marked {
+			return []Finding{{Reason: "PolicyUnreadable", Message: fmt.Sprintf("NodePool %s is still marked by DriftPolicy %s, and holds until the controller sees that it no longer applies", pool.Name, name),
+				Fix: "if this lasts: kubectl karpenter doctor"}}
+		}
+		return nil
+	}
+	edit := "kubectl edit driftpolicy " + policy.Name
+	if policy.Invalid != nil {
+		return []Finding{{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf("DriftPolicy %s is invalid, and holds its pools: %s", policy.Name, policy.Invalid), Fix: edit}}
+	}
+	if state := policy.Maintenance(c.Now); !state.Open {
+		return []Finding{{Reason: lo.Ternary(state.Frozen, "MaintenanceFrozen", "MaintenanceClosed"), Until: state.Until.UTC(),
+			Message: fmt.Sprintf("maintenance in DriftPolicy %s is %s", policy.Name, state), Fix: "wait, or change its maintenance: " + edit}}
+	}
+	return nil
+}
+
+func (c *Cluster) budgetHolds(pool *karpv1.NodePool) []Finding {
+	nodes, spent := c.budgetUse(pool)
+	var holds []Finding
+	for i, budget := range pool.Spec.Disruption.Budgets {
+		allowed, err := budget.GetAllowedDisruptions(c.clock(), nodes)
+		forDrift := budget.Reasons == nil || slices.Contains(budget.Reasons, karpv1.DisruptionReasonDrifted)
+		hold := Finding{Reason: "Budget", Fix: "wait, or raise it: kubectl edit nodepool " + pool.Name}
+		name := fmt.Sprintf("disruption.budgets[%d] of NodePool %s (nodes: %s)", i, pool.Name, budget.Nodes)
+		switch {
+		case err != nil:
+			hold.Message, hold.Fix = fmt.Sprintf("%s is invalid, which stops all disruption: %s", name, err), "kubectl edit nodepool "+pool.Name
+		case !forDrift || allowed > len(spent):
+			continue
+		case allowed > 0:
+			hold.Message = fmt.Sprintf("%s allows %s at a time, and is used up by %s", name, count(allowed, "node"), sample(spent))
+		default:
+			hold.Message = name + " allows none"
+			if hold.Until = c.budgetEnd(budget); !hold.Until.IsZero() {
+				hold.Message += " until " + stamp(hold.Until)
+			}
+		}
+		holds = append(holds, hold)
+	}
+	return holds
+}
+
+// budgetUse counts as upstream does: of the initialized nodes, those that are leaving or NotReady use up the budget.
+func (c *Cluster) budgetUse(pool *karpv1.NodePool) (nodes int, spent []string) {
+	byInstance := lo.KeyBy(c.Nodes, func(node *corev1.Node) string { return node.Spec.ProviderID })
+	for _, claim := range c.claimsOf(pool) {
+		node := byInstance[claim.Status.ProviderID]
+		if node == nil || !is(claim, karpv1.ConditionTypeInitialized) || is(claim, karpv1.ConditionTypeInstanceTerminating) {
+			continue
+		}
+		nodes++
+		if leaving(claim) {
+			spent = append(spent, node.Name+" (being replaced)")
+		} else if nodeutils.GetCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue {
+			spent = append(spent, node.Name+" (NotReady)")
+		}
+	}
+	return nodes, spent
+}
+
+// budgetEnd is when a budget's schedule lets go, or zero if that is not known. It is a window in UTC that forbids.
+func (c *Cluster) budgetEnd(budget karpv1.Budget) time.Time {
+	if budget.Schedule == nil || budget.Duration == nil {
+		return time.Time{}
+	}
+	window := v1alpha1.Window{Schedule: *budget.Schedule, Duration: v1alpha1.Duration(budget.Duration.Duration.String())}
+	calendar, err := schedule.NewCalendar(&v1alpha1.Maintenance{Windows: []v1alpha1.Window{window}})
+	if err != nil {
+		return time.Time{}
+	}
+	return calendar.At(c.Now).Until.UTC()
+}
+
+func (c *Cluster) driftStatusOf(pool *karpv1.NodePool) (policyName string, status v1alpha1.DriftPoolStatus) {
+	for _, policy := range c.DriftPolicies {
+		if status, ok := lo.Find(policy.Status.NodePools, func(s v1alpha1.DriftPoolStatus) bool { return s.Name == pool.Name }); ok {
+			return policy.Name, status
+		}
+	}
+	return "", v1alpha1.DriftPoolStatus{}
+}
+
+func sample(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+}

@@ -1,0 +1,94 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/utils/pdb"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
+)
+
+// snapshot reads upstream's kinds, and those of ours that are installed. Any other failure is an error, never an empty list.
+func (s *session) snapshot(ctx context.Context, kube client.Client) (*inspect.Cluster, error) {
+	c := &inspect.Cluster{Now: s.clock.Now()}
+	reads := []struct {
+		kind string
+		ours bool
+		read func() error
+	}{
+		{"NodePool", false, func() error { return listInto(ctx, kube, &karpv1.NodePoolList{}, &c.NodePools) }},
+		{"EC2NodeClass", false, func() error { return listInto(ctx, kube, &awsv1.EC2NodeClassList{}, &c.NodeClasses) }},
+		{"NodeClaim", false, func() error { return listInto(ctx, kube, &karpv1.NodeClaimList{}, &c.NodeClaims) }},
+		{"Node", false, func() error { return listInto(ctx, kube, &corev1.NodeList{}, &c.Nodes) }},
+		{"DriftPolicy", true, func() error { return listInto(ctx, kube, &v1alpha1.DriftPolicyList{}, &c.DriftPolicies) }},
+		{"AMIPolicy", true, func() error { return listInto(ctx, kube, &v1alpha1.AMIPolicyList{}, &c.AMIPolicies) }},
+		{"NodeGroupBinding", true, func() error { return listInto(ctx, kube, &v1alpha1.NodeGroupBindingList{}, &c.Bindings) }},
+		{"TurndownSchedule", true, func() error { return listInto(ctx, kube, &v1alpha1.TurndownScheduleList{}, &c.Schedules) }},
+	}
+	for _, r := range reads {
+		switch err := r.read(); {
+		case r.ours && (meta.IsNoMatchError(err) || apierrors.IsNotFound(err)):
+			c.NotInstalled = append(c.NotInstalled, r.kind)
+		case err != nil:
+			return nil, fmt.Errorf("listing %s objects, %w", r.kind, err)
+		}
+	}
+	return c, nil
+}
+
+// addDetail reads what explaining these machines takes. It never lists all the cluster's pods.
+func addDetail(ctx context.Context, kube client.Client, c *inspect.Cluster, machines ...inspect.Machine) (err error) {
+	if len(machines) == 0 {
+		return nil
+	}
+	if c.DisruptionBudgets, err = pdb.NewLimits(ctx, kube); err != nil {
+		return fmt.Errorf("listing PodDisruptionBudgets, %w", err)
+	}
+	for _, machine := range machines {
+		if node := machine.Node; node != nil {
+			if err := listInto(ctx, kube, &corev1.PodList{}, &c.Pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+				return fmt.Errorf("listing the pods of node %s, %w", node.Name, err)
+			}
+		}
+		if claim := machine.NodeClaim; claim != nil {
+			// Events about cluster-scoped objects are kept in the default namespace.
+			about := client.MatchingFields{"involvedObject.name": claim.Name}
+			if err := listInto(ctx, kube, &corev1.EventList{}, &c.Events, client.InNamespace(corev1.NamespaceDefault), about); err != nil {
+				return fmt.Errorf("listing the events of NodeClaim %s, %w", claim.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// listInto appends a list's items to objects, in order of namespace and name.
+func listInto[T client.Object](ctx context.Context, kube client.Reader, list client.ObjectList, objects *[]T, options ...client.ListOption) error {
+	if err := kube.List(ctx, list, options...); err != nil {
+		return err
+	}
+	items, err := meta.ExtractList(list)
+	if err != nil {
+		return err
+	}
+	typed := lo.FilterMap(items, func(item runtime.Object, _ int) (T, bool) {
+		object, ok := item.(T)
+		return object, ok
+	})
+	slices.SortFunc(typed, func(a, b T) int {
+		return strings.Compare(client.ObjectKeyFromObject(a).String(), client.ObjectKeyFromObject(b).String())
+	})
+	*objects = append(*objects, typed...)
+	return nil
+}
