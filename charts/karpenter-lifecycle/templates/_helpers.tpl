@@ -47,3 +47,10 @@ roleRef:
   name: {{ .root.Release.Name }}-{{ .resource }}
 {{ include "karpenter-lifecycle.subjects" .root }}
 {{- end }}
+
+{{/* The user's labels. --set makes a number of 1, and a label's value has to be a string. */}}
+{{- define "karpenter-lifecycle.extraLabels" -}}
+{{- range $key, $value := . }}
+{{ $key | quote }}: {{ $value | toString | quote }}
+{{- end }}
+{{- end }}
