@@ -20,14 +20,18 @@ const (
 	// leaseInterval is longer than a real kubelet's, to save CPU. The control plane's grace period allows for it.
 	leaseInterval = time.Minute
 	retryInterval = time.Second
+	rebootTime    = 5 * time.Second
 )
 
 // A boot is the progress of one instance.
 type boot struct {
 	started, joined, retryAt time.Time
 	// node is the Node as it was created, and nil before that.
-	node        *corev1.Node
-	lease       *coordinationv1.Lease
+	node  *corev1.Node
+	lease *coordinationv1.Lease
+	// reboots have been noticed, and the node is down until the last is over.
+	reboots     int
+	downUntil   time.Time
 	postedReady bool
 	failed      bool
 	finished    bool
@@ -61,7 +65,10 @@ func (k *Kubelet) follow(ctx context.Context, instance Instance, b *boot) error 
 	if m.gone {
 		return nil
 	}
-	if err := k.postReady(ctx, b, !m.notReady); err != nil {
+	if instance.Reboots > b.reboots {
+		b.reboots, b.downUntil = instance.Reboots, time.Now().Add(rebootTime)
+	}
+	if err := k.postReady(ctx, b, !m.notReady && time.Now().After(b.downUntil)); err != nil {
 		return err
 	}
 	return k.renewLease(ctx, b)
@@ -132,6 +139,9 @@ func (k *Kubelet) postReady(ctx context.Context, b *boot, ready bool) error {
 		return fmt.Errorf("encoding condition, %w", err)
 	}
 	patch := fmt.Appendf(nil, `{"status":{"conditions":[%s]}}`, condition)
+	if ready {
+		patch = fmt.Appendf(nil, `{"status":{"conditions":[%s],"nodeInfo":{"bootID":%q}}}`, condition, bootID(InstanceID(b.node), b.reboots))
+	}
 	_, err = k.options.Client.CoreV1().Nodes().Patch(ctx, b.node.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("posting node status, %w", err)

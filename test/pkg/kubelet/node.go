@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
@@ -57,6 +58,7 @@ func newNode(instance Instance, registration bootstrap.Registration, version str
 			},
 			NodeInfo: corev1.NodeSystemInfo{
 				KubeletVersion: version, OSImage: instance.ImageID, OperatingSystem: string(corev1.Linux), Architecture: architecture,
+				BootID: bootID(instance.ID, 0),
 			},
 		},
 	}
@@ -73,6 +75,10 @@ func capacityOf(instance Instance, maxPods int) corev1.ResourceList {
 		"nvidia.com/gpu":                count(int64(instance.Type.GPUs)),
 		"aws.amazon.com/neuron":         count(int64(instance.Type.NeuronDevices)),
 	}, func(_ corev1.ResourceName, quantity resource.Quantity) bool { return quantity.IsZero() })
+}
+
+func bootID(instanceID string, reboots int) string {
+	return fmt.Sprintf("%s-boot-%d", instanceID, reboots)
 }
 
 func readyCondition(ready bool) corev1.NodeCondition {
