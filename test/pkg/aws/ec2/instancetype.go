@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,11 +159,12 @@ func describeOfferings(caller wire.Caller, in *sdk.DescribeInstanceTypeOfferings
 	return &sdk.DescribeInstanceTypeOfferingsOutput{InstanceTypeOfferings: page, NextToken: next}, err
 }
 
+// describeSpotPrices has no largest page: Karpenter asks EC2 for 2,000 prices at a time, and gets them.
 func (s *Service) describeSpotPrices(caller wire.Caller, in *sdk.DescribeSpotPriceHistoryInput) (*sdk.DescribeSpotPriceHistoryOutput, error) {
 	found := lo.Filter(offerings(), func(o offering, _ int) bool {
 		return (len(in.InstanceTypes) == 0 || slices.Contains(in.InstanceTypes, types.InstanceType(o.Name))) && lo.FromPtrOr(in.AvailabilityZone, o.zone) == o.zone
 	})
-	page, next, err := list(query{caller, paging(1, 1000), in.Filters, in.MaxResults, in.NextToken}, filterable[offering]{}, found, func(o offering) types.SpotPrice {
+	page, next, err := list(query{caller, paging(1, math.MaxInt32), in.Filters, in.MaxResults, in.NextToken}, filterable[offering]{}, found, func(o offering) types.SpotPrice {
 		return types.SpotPrice{
 			InstanceType: types.InstanceType(o.Name), AvailabilityZone: &o.zone, ProductDescription: "Linux/UNIX",
 			SpotPrice: new(strconv.FormatFloat(o.Price*spotShareOfPrice, 'f', 6, 64)), Timestamp: new(s.deps.Now()),
