@@ -25,12 +25,16 @@ func sortedValues(dictionary map[string]any) []any {
 	return lo.Map(keys(dictionary), func(key string, _ int) any { return dictionary[key] })
 }
 
-func join(separator string, list any) string {
+func toStrings(list any) []string {
 	value := reflect.ValueOf(list)
 	if value.Kind() != reflect.Slice {
-		return toText(list)
+		return lo.Compact([]string{toText(list)})
 	}
-	return strings.Join(lo.Times(value.Len(), func(i int) string { return toText(value.Index(i).Interface()) }), separator)
+	return lo.Times(value.Len(), func(i int) string { return toText(value.Index(i).Interface()) })
+}
+
+func join(separator string, list any) string {
+	return strings.Join(toStrings(list), separator)
 }
 
 // clone copies all that a template can change, and gives every map the one type that Sprig's functions take.

@@ -27,13 +27,13 @@ func newFunction(implementation any) function {
 
 // fromSprig is an allow-list, so that a new Sprig release adds nothing unreviewed.
 var fromSprig = strings.Fields(`
-	abbrev camelcase cat contains hasPrefix hasSuffix indent kebabcase lower nindent nospace plural quote repeat replace
-	snakecase split splitList splitn squote substr swapcase title trim trimAll trimPrefix trimSuffix trunc untitle upper wrap wrapWith
+	abbrev camelcase contains hasPrefix hasSuffix indent kebabcase lower nindent nospace plural repeat replace
+	snakecase split splitList splitn substr swapcase title trim trimAll trimPrefix trimSuffix trunc untitle upper wrap wrapWith
 	adler32sum sha1sum sha256sum sha512sum b32enc b64enc
-	atoi float64 int int64 toDecimal toStrings kindIs kindOf deepEqual
+	atoi float64 int int64 toDecimal kindIs kindOf deepEqual
 	add add1 ceil div floor max maxf min minf mod mul round sub addf divf mulf subf seq until untilStep
 	all any coalesce default empty ternary
-	fromJson mustFromJson mustToJson mustToPrettyJson mustToRawJson
+	mustFromJson
 	append compact concat first has initial last list prepend rest reverse sortAlpha uniq without
 	dict dig get hasKey omit pick pluck set unset
 	base clean dir ext isAbs urlJoin urlParse semverCompare
@@ -51,18 +51,16 @@ var (
 func newLibrary() map[string]function {
 	implementations := map[string]any{
 		"eq": equal, "ne": notEqual, "lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
+		"cat": sprigText("cat"), "quote": sprigText("quote"), "squote": sprigText("squote"),
 		"print": sprint, "println": sprintln, "printf": sprintf, "urlquery": url.QueryEscape,
-		"toString": toText, "join": join, "keys": keys, "values": sortedValues, "deepCopy": clone,
+		"toString": toText, "toStrings": toStrings, "join": join, "keys": keys, "values": sortedValues, "deepCopy": clone,
 		"merge": mergeWith("mustMerge"), "mergeOverwrite": mergeWith("mustMergeOverwrite"),
-		"b64dec": decodeBase64, "toYaml": toYAML, "shellQuote": shellQuote, "dataURL": dataURL,
+		"b64dec": decodeBase64, "toYaml": onText(toYAML), "shellQuote": shellQuote, "dataURL": dataURL,
+		"mustToJson": sprigJSON("mustToJson"), "mustToPrettyJson": sprigJSON("mustToPrettyJson"), "mustToRawJson": sprigJSON("mustToRawJson"),
 		"required": required, "fail": fail,
 	}
 	for _, name := range fromSprig {
 		implementations[name] = sprigFunctions[name]
-		// Sprig's forms without must swallow errors, which here would boot a node with a hole in its user data.
-		if name != "mustFromJson" {
-			implementations[withoutMust(name)] = sprigFunctions[name]
-		}
 	}
 	functions := map[string]function{}
 	for name, implementation := range implementations {
@@ -70,7 +68,8 @@ func newLibrary() map[string]function {
 		f.cost = costs[withoutMust(name)]
 		f.testsPresence = slices.Contains([]string{"all", "any", "coalesce", "default", "empty", "required", "eq", "ne"}, name)
 		f.encodes = name == "b64enc" || name == "b32enc" || name == "dataURL"
-		functions[name] = f
+		// Sprig's forms without must swallow errors, which here would boot a node with a hole in its user data.
+		functions[name], functions[withoutMust(name)] = f, f
 	}
 	return functions
 }
@@ -132,8 +131,7 @@ func convert(arg any, want reflect.Type) (reflect.Value, bool) {
 	case arg == setting(""):
 		return reflect.Zero(want), true
 	case want.Kind() == reflect.String:
-		_, printsItself := arg.(fmt.Stringer)
-		if printsItself || (value.Kind() != reflect.Map && value.Kind() != reflect.Slice) {
+		if _, isFlags := arg.(flags); isFlags || (value.Kind() != reflect.Map && value.Kind() != reflect.Slice) {
 			return reflect.ValueOf(toText(arg)), true
 		}
 	case want.Kind() == reflect.Map && value.Kind() == reflect.Map:

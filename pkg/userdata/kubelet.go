@@ -2,6 +2,7 @@ package userdata
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type kubeletValues struct {
 	SystemReserved              map[string]string
 	EvictionHard                map[string]string
 	EvictionSoft                map[string]string
-	EvictionSoftGracePeriod     map[string]metav1.Duration
+	EvictionSoftGracePeriod     map[string]duration
 	EvictionMaxPodGracePeriod   setting
 	ImageGCHighThresholdPercent setting
 	ImageGCLowThresholdPercent  setting
@@ -50,7 +51,7 @@ func newKubelet(node Node, taints []corev1.Taint) (kubelet, error) {
 		SystemReserved:              parsed.SystemReserved,
 		EvictionHard:                parsed.EvictionHard,
 		EvictionSoft:                parsed.EvictionSoft,
-		EvictionSoftGracePeriod:     parsed.EvictionSoftGracePeriod,
+		EvictionSoftGracePeriod:     lo.MapValues(parsed.EvictionSoftGracePeriod, func(d metav1.Duration, _ string) duration { return duration(d) }),
 		EvictionMaxPodGracePeriod:   newSetting(parsed.EvictionMaxPodGracePeriod),
 		ImageGCHighThresholdPercent: newSetting(parsed.ImageGCHighThresholdPercent),
 		ImageGCLowThresholdPercent:  newSetting(parsed.ImageGCLowThresholdPercent),
@@ -141,8 +142,10 @@ type flags []string
 
 var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 
-func (f flags) String() string {
-	return strings.Join(lo.Map(f, func(flag string, _ int) string {
+// Format stands in for String, which a template could call in a loop without being metered.
+func (f flags) Format(state fmt.State, verb rune) {
+	words := lo.Map(f, func(flag string, _ int) string {
 		return lo.Ternary(shellSafe.MatchString(flag), flag, singleQuote(flag))
-	}), " ")
+	})
+	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), strings.Join(words, " "))
 }

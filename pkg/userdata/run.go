@@ -161,6 +161,9 @@ func (r *run) secret(name, key string) (string, error) {
 	if r.secretNames.Insert(name).Len() > maxSecrets {
 		return "", overLimit("the template reads more than %d Secrets", maxSecrets)
 	}
+	if r.secrets == nil {
+		return placeholder(name, key), nil
+	}
 	value, err := r.secrets(name, key)
 	if _, definite := errors.AsType[*Error](err); err != nil && !definite {
 		r.secretsErr = err

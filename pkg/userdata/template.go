@@ -32,9 +32,8 @@ type Template struct {
 // Secrets returns one value of a Secret. An *Error says that it is not there to read; any other error, that it is not known.
 type Secrets func(name, key string) (string, error)
 
-// Placeholder is the Secrets of a preview.
-func Placeholder(name, key string) (string, error) {
-	return "<secret:" + name + "/" + key + ">", nil
+func placeholder(name, key string) string {
+	return "<secret:" + name + "/" + key + ">"
 }
 
 // Output is one rendering.
@@ -91,6 +90,7 @@ func (t *Template) lineAt(position parse.Pos) int {
 }
 
 // Render returns the user data of a node. Its error is an *Error, unless secrets failed with another.
+// With nil secrets, each one prints as a placeholder.
 func (t *Template) Render(node Node, secrets Secrets) (Output, error) {
 	if t.gzip && !node.isCustom() {
 		return Output{}, invalid("gzip needs amiFamily Custom, because Karpenter has to merge the user data of %s with its own; remove the option",
@@ -128,7 +128,7 @@ func (t *Template) withoutSecrets(fault *Error, node Node, secrets Secrets) *Err
 		if _, err := secrets(name, key); err != nil {
 			return "", err
 		}
-		return Placeholder(name, key)
+		return placeholder(name, key), nil
 	}}
 	if _, again := blind.render(node); again != nil && again.Line == fault.Line && again.Reason == fault.Reason {
 		return again

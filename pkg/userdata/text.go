@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/samber/lo"
 	"go.yaml.in/yaml/v3"
@@ -24,6 +25,8 @@ func toText(value any) string {
 		return v
 	case corev1.Taint:
 		return v.ToString()
+	case []corev1.Taint:
+		return fmt.Sprint(toStrings(v))
 	}
 	if v := reflect.ValueOf(value); v.Kind() == reflect.Pointer && v.IsNil() {
 		return ""
@@ -33,11 +36,19 @@ func toText(value any) string {
 
 func printables(args []any) []any {
 	return lo.Map(args, func(arg any, _ int) any {
-		if taint, ok := arg.(corev1.Taint); ok {
-			return taint.ToString()
+		switch arg.(type) {
+		case nil:
+			return setting("")
+		case corev1.Taint, []corev1.Taint:
+			return toText(arg)
 		}
-		return lo.Ternary[any](arg == nil, setting(""), arg)
+		return arg
 	})
+}
+
+func sprigText(name string) func(...any) string {
+	format := sprigFunctions[name].(func(...any) string)
+	return func(args ...any) string { return format(printables(args)...) }
 }
 
 func sprint(args ...any) string                 { return fmt.Sprint(printables(args)...) }
@@ -65,6 +76,20 @@ func dataURL(text string) string {
 func decodeBase64(text string) (string, error) {
 	decoded, err := base64.StdEncoding.DecodeString(text)
 	return string(decoded), err
+}
+
+// onText makes an encoder refuse bytes that are not UTF-8, which JSON would replace without a word.
+func onText(encode func(any) (string, error)) func(any) (string, error) {
+	return func(value any) (string, error) {
+		if !utf8.ValidString(fmt.Sprint(value)) {
+			return "", errors.New("the value is not UTF-8 text; use b64enc or dataURL")
+		}
+		return encode(value)
+	}
+}
+
+func sprigJSON(name string) func(any) (string, error) {
+	return onText(sprigFunctions[name].(func(any) (string, error)))
 }
 
 // toYAML writes a value as its JSON form reads, without a final newline. Each scalar stays on one line,

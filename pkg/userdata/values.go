@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
@@ -133,6 +134,13 @@ func (s setting) Format(state fmt.State, _ rune) {
 
 func (s setting) MarshalJSON() ([]byte, error) {
 	return []byte(lo.CoalesceOrEmpty(s, "null")), nil
+}
+
+// duration has the field of a metav1.Duration, and prints as a kubelet reads it.
+type duration struct{ time.Duration }
+
+func (d duration) MarshalText() ([]byte, error) {
+	return []byte(d.String()), nil
 }
 
 // plain returns the ordinary value behind an endpoint or a setting that is set, for functions to work on.

@@ -121,8 +121,7 @@ func (p *Provider) prepare(ctx context.Context, nodeClass *awsv1.EC2NodeClass) (
 		Secrets:           newSecrets(ctx, p.dependencies.SecretReader, p.dependencies.Namespace),
 	}
 	return func(launch Launch) (_ []Rendering, err error) {
-		labels := lo.Assign(launch.NodeClaim.Labels, map[string]string{karpv1.CapacityTypeLabelKey: launch.CapacityType})
-		if launch.Options, err = p.cluster.options(ctx, nodeClass, labels); err != nil {
+		if launch.Options, err = p.cluster.options(ctx, nodeClass, launch.Labels()); err != nil {
 			return nil, err
 		}
 		return renderer.Render(ctx, template, launch)

@@ -27,7 +27,8 @@ type Renderer struct {
 	Resolver          amifamily.Resolver
 	Region            string
 	KubernetesVersion string
-	Secrets           userdata.Secrets
+	// Secrets is nil in a preview.
+	Secrets userdata.Secrets
 }
 
 // Launch is one request for a node.
@@ -37,6 +38,11 @@ type Launch struct {
 	InstanceTypes []*cloudprovider.InstanceType
 	CapacityType  string
 	Options       *amifamily.Options
+}
+
+// Labels returns what upstream makes Options from.
+func (l Launch) Labels() map[string]string {
+	return lo.Assign(l.NodeClaim.Labels, map[string]string{karpv1.CapacityTypeLabelKey: l.CapacityType})
 }
 
 // Rendering is the user data of instance types that share a launch template.

@@ -41,8 +41,8 @@ func SampleCapacityTypes(nodeClaim *karpv1.NodeClaim) []string {
 	return lo.Ternary(len(usual) > 0, usual, []string{karpv1.CapacityTypeReserved})
 }
 
-// examplePool stands in until a class has a pool.
-func examplePool(nodeClass *awsv1.EC2NodeClass) *karpv1.NodePool {
+// ExamplePool stands in until a class has a pool.
+func ExamplePool(nodeClass *awsv1.EC2NodeClass) *karpv1.NodePool {
 	nodePool := &karpv1.NodePool{}
 	nodePool.Name = exampleValue
 	nodePool.Spec.Template.Spec.NodeClassRef = &karpv1.NodeClassReference{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass", Name: nodeClass.Name}

@@ -149,7 +149,7 @@ func planTrials(nodeClass *awsv1.EC2NodeClass, nodePools []karpv1.NodePool, inst
 	if len(trials) > 0 {
 		return trials
 	}
-	nodeClaim, _ := SampleNodeClaim(examplePool(nodeClass))
+	nodeClaim, _ := SampleNodeClaim(ExamplePool(nodeClass))
 	return lo.Map(sampleLaunches(nodeClass, nodeClaim, byAMI), func(launch Launch, _ int) *trial { return &trial{launch: launch, guessed: true} })
 }
 
