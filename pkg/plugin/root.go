@@ -64,7 +64,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.AddCommand(
 		newDriftCommand(s),
 
-	// render
+		newRenderCommand(s),
 
 	// ami
 

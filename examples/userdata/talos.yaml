@@ -1,0 +1,75 @@
+# Joins a Talos cluster. The controller needs --cluster-endpoint, and a Secret in its namespace with five values from
+# the worker.yaml that talosctl generated:
+#   kubectl -n kube-system create secret generic talos-join --from-literal=machine.token=... \
+#     --from-literal=machine.ca.crt=... --from-literal=cluster.id=... --from-literal=cluster.secret=... --from-literal=cluster.token=...
+#   kubectl -n kube-system label secret talos-join lifecycle.karpenter.k8s.aws/userdata=true
+# Talos runs no scripts and gives its kubelet no provider ID. Run the Talos or the AWS cloud controller manager, which
+# sets it on each new Node. Karpenter cannot match a Node to its NodeClaim without one.
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata:
+  name: talos
+spec:
+  amiFamily: Custom
+  amiSelectorTerms:
+    - id: ami-0123456789abcdef0
+  role: KarpenterNodeRole
+  subnetSelectorTerms:
+    - tags: {karpenter.sh/discovery: my-cluster}
+  securityGroupSelectorTerms:
+    - tags: {karpenter.sh/discovery: my-cluster}
+  kubelet:
+    maxPods: 110 # the default is what the VPC CNI allows
+    # Talos reserves something for itself by default, and the scheduler counts only what is written here.
+    systemReserved: {cpu: 50m, memory: 384Mi, ephemeral-storage: 256Mi, pid: "100"}
+  userData: |
+    ## template: karpenter
+    version: v1alpha1
+    machine:
+      type: worker
+      token: {{ secret "talos-join" "machine.token" | trim | toYaml }}
+      ca:
+        crt: {{ secret "talos-join" "machine.ca.crt" | trim | toYaml }}
+        key: ""
+      kubelet:
+        image: ghcr.io/siderolabs/kubelet:v{{ .KubernetesVersion }}.0
+        registerWithFQDN: true
+        extraArgs:
+          node-labels: {{ toYaml .NodeLabels }}
+        # machine.nodeTaints would not do: a worker may set its taints only as it registers.
+        extraConfig:
+          {{- omit .KubeletConfig "apiVersion" "kind" | toYaml | nindent 6 }}
+      features:
+        kubePrism:
+          enabled: true
+          port: 7445
+    cluster:
+      id: {{ secret "talos-join" "cluster.id" | trim | toYaml }}
+      secret: {{ secret "talos-join" "cluster.secret" | trim | toYaml }}
+      token: {{ secret "talos-join" "cluster.token" | trim | toYaml }}
+      clusterName: {{ toYaml .ClusterName }}
+      controlPlane:
+        endpoint: {{ toYaml .ClusterEndpoint }}
+      ca:
+        crt: {{ toYaml .CABundle }}
+        key: ""
+      discovery:
+        enabled: true
+      externalCloudProvider:
+        enabled: true
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata:
+  name: talos
+spec:
+  template:
+    metadata:
+      labels: {team: batch}
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: talos}
+      taints:
+        - {key: dedicated, value: batch, effect: NoSchedule}
+      requirements:
+        - {key: kubernetes.io/arch, operator: In, values: [amd64]}
+        - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}

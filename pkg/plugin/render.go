@@ -1,0 +1,145 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/cli-runtime/pkg/printers"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/preview"
+)
+
+func newRenderCommand(s *session) *cobra.Command {
+	var paths []string
+	var request preview.Request
+	command := &cobra.Command{
+		Use:   "render -f FILE",
+		Short: "Print the user data that a node would get",
+		Long: `Print the user data that a node would get, from an EC2NodeClass and its NodePool.
+
+This needs no cluster and no AWS account. Secrets print as placeholders, and the cluster's name,
+region, certificate and addresses are examples. Notes and warnings go to standard error.`,
+		Example: `  kubectl karpenter render -f nodeclass.yaml -f nodepool.yaml
+  kubectl get ec2nodeclasses,nodepools -o yaml | kubectl karpenter render -f - --nodepool batch`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(paths) == 0 || len(args) > 0 {
+				return errors.New("put -f before each file or directory, or pass -f - for standard input")
+			}
+			if err := normalizeRenderRequest(&request); err != nil {
+				return err
+			}
+			var manifests preview.Manifests
+			for _, path := range paths {
+				if err := readManifests(&manifests, path, s.In); err != nil {
+					return err
+				}
+			}
+			result, err := manifests.Render(command.Context(), request)
+			if err != nil {
+				return err
+			}
+			return s.printPreview(result)
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVarP(&paths, "filename", "f", nil, "A file or directory of manifests, or - for standard input. May be repeated.")
+	flags.StringVar(&request.NodePool, "nodepool", "", "The NodePool of the node, if the input has several.")
+	flags.StringVar(&request.NodeClass, "nodeclass", "", "The EC2NodeClass of the node, if no NodePool decides it.")
+	flags.StringVar(&request.InstanceType, "instance-type", "", "The instance type of the node. The default is one that the pool allows.")
+	flags.StringVar(&request.CapacityType, "capacity-type", "", "on-demand, spot or reserved. The default is the first that the pool allows.")
+	flags.StringVar(&request.ClusterEndpoint, "cluster-endpoint", "https://cluster.example:6443", `The value of .ClusterEndpoint. "" previews a controller that has none.`)
+	flags.StringVar(&request.KubernetesVersion, "kubernetes-version", "1.34", "The value of .KubernetesVersion.")
+	return command
+}
+
+func normalizeRenderRequest(request *preview.Request) error {
+	request.InstanceType = strings.ToLower(strings.TrimSpace(request.InstanceType))
+	request.CapacityType = strings.ToLower(strings.TrimSpace(request.CapacityType))
+	if !slices.Contains([]string{"", karpv1.CapacityTypeOnDemand, karpv1.CapacityTypeSpot, karpv1.CapacityTypeReserved}, request.CapacityType) {
+		return fmt.Errorf("--capacity-type is %q; write on-demand, spot or reserved", request.CapacityType)
+	}
+	if endpoint, err := url.Parse(request.ClusterEndpoint); request.ClusterEndpoint != "" && (err != nil || !endpoint.IsAbs() || endpoint.Hostname() == "") {
+		return fmt.Errorf("--cluster-endpoint is %q; write a URL, such as https://10.0.0.1:6443", request.ClusterEndpoint)
+	}
+	parsed, err := version.ParseGeneric(request.KubernetesVersion)
+	if err != nil {
+		return fmt.Errorf("--kubernetes-version is %q; write one such as 1.34", request.KubernetesVersion)
+	}
+	request.KubernetesVersion = fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor())
+	return nil
+}
+
+// readManifests takes a directory as kubectl does: its YAML and JSON files, and no deeper.
+func readManifests(manifests *preview.Manifests, path string, stdin io.Reader) error {
+	if path == "-" {
+		return whileReading("standard input", manifests.Read(stdin))
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return readManifestFile(manifests, path)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+			continue
+		}
+		if err := readManifestFile(manifests, filepath.Join(path, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readManifestFile(manifests *preview.Manifests, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return whileReading(path, errors.Join(manifests.Read(file), file.Close()))
+}
+
+func whileReading(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("reading %s, %w", name, err)
+	}
+	return nil
+}
+
+func (s *session) printPreview(result preview.Result) error {
+	for _, note := range result.Notes {
+		_, _ = fmt.Fprintln(s.ErrOut, "note:", printable(note))
+	}
+	for _, warning := range result.Warnings {
+		_, _ = fmt.Fprintln(s.ErrOut, "warning:", printable(warning))
+	}
+	text := result.UserData
+	if printers.IsTerminal(s.Out) {
+		text = printableLines(text)
+	}
+	_, err := io.WriteString(s.Out, text)
+	return err
+}
+
+// printableLines is printable for text whose lines and indentation matter.
+func printableLines(text string) string {
+	var safe strings.Builder
+	for line := range strings.Lines(text) {
+		cells := strings.Split(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), "\t")
+		for i, cell := range cells {
+			cells[i] = printable(cell)
+		}
+		safe.WriteString(strings.Join(cells, "\t") + "\n")
+	}
+	return safe.String()
+}

@@ -1,0 +1,63 @@
+package plugin
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+const recipes = "../../examples/userdata"
+
+// runRender has no way to connect, so a call to the cluster would panic.
+func runRender(t *testing.T, stdin string, args ...string) (code int, stdout, stderr string) {
+	streams, in, out, errOut := genericiooptions.NewTestIOStreams()
+	in.WriteString(stdin)
+	s := &session{IOStreams: streams}
+	code = s.execute(t.Context(), newRootCommand(s), append([]string{"render"}, args...))
+	return code, out.String(), errOut.String()
+}
+
+func TestRenderReadsFilesDirectoriesAndStandardInput(t *testing.T) {
+	g := NewWithT(t)
+	path := filepath.Join(recipes, "k3s.yaml")
+	code, want, notes := runRender(t, "", "-f", path, "--instance-type", " M5.xlarge", "--kubernetes-version", "v1.33.2")
+	g.Expect(code).To(BeZero())
+	g.Expect(want).To(And(HavePrefix("#!/bin/bash\n"), ContainSubstring("CHANNEL=v1.33 "), ContainSubstring("cpu=80m")))
+	g.Expect(notes).To(Equal("note: for NodePool k3s on m5.xlarge (on-demand), taken to have 4 vCPUs and 16384 MiB\n"))
+
+	for _, source := range []string{"-", recipes} {
+		_, got, _ := runRender(t, string(lo.Must(os.ReadFile(path))), "-f", source, "--nodepool=k3s", "--instance-type=m5.xlarge", "--kubernetes-version=1.33")
+		g.Expect(got).To(Equal(want))
+	}
+}
+
+func TestRenderRefuses(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                                      "put -f before each file",
+		"a.yaml":                                "put -f before each file",
+		"-f absent.yaml":                        "open absent.yaml",
+		"-f -":                                  "the input has no EC2NodeClass",
+		"-f " + recipes:                         "choose a pool with --nodepool: flatcar, k3s,",
+		"-f - --capacity-type ondemand":         "write on-demand, spot or reserved",
+		"-f - --cluster-endpoint 10.0.0.1:6443": "write a URL",
+		"-f - --kubernetes-version latest":      "write one such as 1.34",
+
+		"-f " + recipes + "/k3s.yaml --instance-type m5.huge": `"m5.huge" is not an instance type`,
+		"-f " + recipes + "/kubeadm.yaml --cluster-endpoint=": "line 12: .ClusterEndpoint needs the cluster endpoint",
+	} {
+		g := NewWithT(t)
+		code, stdout, stderr := runRender(t, "", strings.Fields(args)...)
+		g.Expect(code).To(Equal(1), args)
+		g.Expect(stdout).To(BeEmpty())
+		g.Expect(stderr).To(ContainSubstring(want))
+	}
+}
+
+func TestPrintableLines(t *testing.T) {
+	NewWithT(t).Expect(printableLines("a\r\n\n\tb\x1b[2J\rc")).To(Equal("a\n\n\tb\\x1b[2J\\rc\n"))
+}
