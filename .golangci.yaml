@@ -58,7 +58,7 @@ linters:
             - {pkg: github.com/karpenter-lifecycle, desc: apis imports nothing else of ours}
         pure:
           files:
-            - "**/pkg/{drift,userdata,release,rollout,schedule,governance,turndown}/**"
+            - "**/pkg/{drift,userdata,release,nodegroup,rollout,schedule,governance,turndown}/**"
             - "!**/test/**"
             - "!$test"
           deny:

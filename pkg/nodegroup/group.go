@@ -125,6 +125,7 @@ type InstanceState string
 const (
 	StateInService       InstanceState = "InService"
 	StatePendingWait     InstanceState = "Pending:Wait"
+	StateTerminating     InstanceState = "Terminating"
 	StateTerminatingWait InstanceState = "Terminating:Wait"
 )
 

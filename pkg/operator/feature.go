@@ -24,7 +24,7 @@ var features = []func(context.Context, *assembly) (feature, error){
 	newDriftRequests,
 	newDriftPolicies,
 
-	// nodegroup
+	newNodeGroupBindings,
 
 	// turndown
 }

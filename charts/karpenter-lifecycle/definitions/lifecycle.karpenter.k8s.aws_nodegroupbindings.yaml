@@ -403,6 +403,10 @@ spec:
                         seen:
                           description: Seen says that the change has been read back.
                           type: boolean
+                        takenBack:
+                          description: TakenBack says that the binding is returning
+                            the group to its last good image.
+                          type: boolean
                         writtenAt:
                           description: WrittenAt is when AWS accepted the change.
                             It is unset until then, and again after a reversion.
@@ -420,6 +424,10 @@ spec:
                         description: InstanceDrain is an instance that our termination
                           hook holds.
                         properties:
+                          done:
+                            description: Done says that our hook has let the instance
+                              go. Someone else's may still hold it.
+                            type: boolean
                           instanceID:
                             description: InstanceID is the EC2 instance.
                             type: string
@@ -527,10 +535,6 @@ spec:
                             of that name.
                           format: int32
                           type: integer
-                        requested:
-                          description: Requested says that only a drift request called
-                            for it.
-                          type: boolean
                         skipMatching:
                           description: SkipMatching is the refresh's preference of
                             that name.

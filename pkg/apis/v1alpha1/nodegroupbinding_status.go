@@ -96,6 +96,11 @@ func (s NodeGroupStatus) OnTrial() bool {
 	return s.Change != nil && s.Change.AMI == s.CurrentAMI && s.LastGoodAMI != "" && s.LastGoodAMI != s.CurrentAMI
 }
 
+// Engaged reports whether the binding has a roll or a lifecycle hook on the group, which it has to end before it lets go.
+func (s NodeGroupStatus) Engaged() bool {
+	return s.Roll != nil || s.LaunchHook || s.TerminationHook != ""
+}
+
 // HookState says whether AWS has confirmed a lifecycle hook.
 type HookState string
 
@@ -115,6 +120,9 @@ type ImageChange struct {
 	// Seen says that the change has been read back.
 	// +optional
 	Seen bool `json:"seen,omitempty"`
+	// TakenBack says that the binding is returning the group to its last good image.
+	// +optional
+	TakenBack bool `json:"takenBack,omitempty"`
 	// Pruned says that the launch template versions which it made needless have been deleted.
 	// +optional
 	Pruned bool `json:"pruned,omitempty"`
@@ -141,9 +149,6 @@ type GroupRoll struct {
 	// SkipMatching is the refresh's preference of that name.
 	// +optional
 	SkipMatching bool `json:"skipMatching,omitempty"`
-	// Requested says that only a drift request called for it.
-	// +optional
-	Requested bool `json:"requested,omitempty"`
 	// Cancelled says that the binding has decided to cancel it.
 	// +optional
 	Cancelled bool `json:"cancelled,omitempty"`
@@ -158,6 +163,9 @@ type InstanceDrain struct {
 	// TimedOut says that drain.timeout passed with pods still on the node.
 	// +optional
 	TimedOut bool `json:"timedOut,omitempty"`
+	// Done says that our hook has let the instance go. Someone else's may still hold it.
+	// +optional
+	Done bool `json:"done,omitempty"`
 }
 
 // RollFailure is a roll that failed, or that AWS would not start.
@@ -191,66 +199,3 @@ type GroupDriftRequest struct {
 	// Time is the time that the value names, or else when it was first seen. Instances launched up to then are replaced.
 	Time metav1.Time `json:"time"`
 }
-
-// NodeGroupReason says what a group is doing or waiting for.
-type NodeGroupReason string
-
-// The reasons of a group that is done or under way.
-const (
-	NodeGroupUpToDate      NodeGroupReason = "UpToDate"
-	NodeGroupUpdatingImage NodeGroupReason = "UpdatingImage"
-	NodeGroupReverting     NodeGroupReason = "Reverting"
-	NodeGroupReplacing     NodeGroupReason = "Replacing"
-	NodeGroupAwaitingNode  NodeGroupReason = "AwaitingNode"
-	NodeGroupDraining      NodeGroupReason = "Draining"
-	NodeGroupCancelling    NodeGroupReason = "Cancelling"
-	NodeGroupReleasing     NodeGroupReason = "Releasing"
-)
-
-// The reasons of a group that waits, as the binding or the cluster has told it to.
-const (
-	NodeGroupDryRun              NodeGroupReason = "DryRun"
-	NodeGroupPaused              NodeGroupReason = "Paused"
-	NodeGroupAsleep              NodeGroupReason = "Asleep"
-	NodeGroupReplacementDisabled NodeGroupReason = "ReplacementDisabled"
-	NodeGroupAwaitingRelease     NodeGroupReason = "AwaitingRelease"
-	NodeGroupAwaitingWindow      NodeGroupReason = "AwaitingWindow"
-	NodeGroupAwaitingBudget      NodeGroupReason = "AwaitingBudget"
-	NodeGroupAwaitingTurn        NodeGroupReason = "AwaitingTurn"
-	NodeGroupDrainBlocked        NodeGroupReason = "DrainBlocked"
-	NodeGroupBusy                NodeGroupReason = "GroupBusy"
-)
-
-// The reasons of a group that needs attention. Each makes the binding not Ready.
-const (
-	NodeGroupInvalidSpec               NodeGroupReason = ReasonInvalidSpec
-	NodeGroupConflict                  NodeGroupReason = ReasonConflict
-	NodeGroupRetrying                  NodeGroupReason = ReasonRetrying
-	NodeGroupAccessDenied              NodeGroupReason = "AccessDenied"
-	NodeGroupNotFound                  NodeGroupReason = "GroupNotFound"
-	NodeGroupNodeClassNotReady         NodeGroupReason = "NodeClassNotReady"
-	NodeGroupNodePoolNotFound          NodeGroupReason = "NodePoolNotFound"
-	NodeGroupLaunchConfiguration       NodeGroupReason = "LaunchConfiguration"
-	NodeGroupImageFromSSM              NodeGroupReason = "ImageFromSSM"
-	NodeGroupSharedLaunchTemplate      NodeGroupReason = "SharedLaunchTemplate"
-	NodeGroupLaunchTemplateOverride    NodeGroupReason = "LaunchTemplateOverride"
-	NodeGroupWarmPool                  NodeGroupReason = "WarmPool"
-	NodeGroupOperatedByService         NodeGroupReason = "OperatedByService"
-	NodeGroupArchitectureMismatch      NodeGroupReason = "ArchitectureMismatch"
-	NodeGroupVariantMismatch           NodeGroupReason = "VariantMismatch"
-	NodeGroupOSFamilyMismatch          NodeGroupReason = "OSFamilyMismatch"
-	NodeGroupRootDeviceMismatch        NodeGroupReason = "RootDeviceMismatch"
-	NodeGroupKubernetesVersionMismatch NodeGroupReason = "KubernetesVersionMismatch"
-	NodeGroupImageUnavailable          NodeGroupReason = "ImageUnavailable"
-	NodeGroupNotAnEKSRelease           NodeGroupReason = "NotAnEKSRelease"
-	NodeGroupDowngradeUnsupported      NodeGroupReason = "DowngradeUnsupported"
-	NodeGroupUnsafeUpdateStrategy      NodeGroupReason = "UnsafeUpdateStrategy"
-	NodeGroupUnhealthy                 NodeGroupReason = "GroupUnhealthy"
-	NodeGroupProcessesSuspended        NodeGroupReason = "ProcessesSuspended"
-	NodeGroupInstancesProtected        NodeGroupReason = "InstancesProtected"
-	NodeGroupImageRejected             NodeGroupReason = "ImageRejected"
-	NodeGroupImageContested            NodeGroupReason = "ImageContested"
-	NodeGroupRollFailed                NodeGroupReason = "RollFailed"
-	NodeGroupRollRefused               NodeGroupReason = "RollRefused"
-	NodeGroupDrainTimedOut             NodeGroupReason = "DrainTimedOut"
-)

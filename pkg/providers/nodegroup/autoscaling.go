@@ -27,6 +27,46 @@ func (p *Provider) AutoScalingGroups(ctx context.Context) ([]nodegroup.Group, er
 	return newGroups(described), err
 }
 
+// EveryAutoScalingGroup returns all the groups in the account and region, to find those that share a launch template.
+func (p *Provider) EveryAutoScalingGroup(ctx context.Context) ([]nodegroup.Group, error) {
+	described, err := p.describeGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{})
+	return newGroups(described), err
+}
+
+// ReplaceInstance terminates an instance and leaves the desired capacity, so that its group launches another.
+func (p *Provider) ReplaceInstance(ctx context.Context, instanceID string) error {
+	_, err := p.autoscaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+		InstanceId: &instanceID, ShouldDecrementDesiredCapacity: aws.Bool(false),
+	})
+	if err != nil {
+		return fmt.Errorf("terminating instance %s, %w", instanceID, explain(err))
+	}
+	return nil
+}
+
+// pointAt moves a group from one numbered version of its launch template to another.
+func (p *Provider) pointAt(ctx context.Context, g nodegroup.Group, version string) error {
+	// A mixed instances policy is sent whole, so it is read at the last moment.
+	described, err := p.describeGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{g.Name}})
+	if err != nil {
+		return err
+	}
+	if len(described) == 0 || newLaunch(described[0]).Template != g.Launch.Template {
+		return fmt.Errorf("the launch template of group %s has just been changed", g.Name)
+	}
+	template := &astypes.LaunchTemplateSpecification{Version: &version}
+	template.LaunchTemplateId, template.LaunchTemplateName = idOrName(g.Launch.Template)
+	input := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.Name, LaunchTemplate: template}
+	if policy := described[0].MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
+		policy.LaunchTemplate.LaunchTemplateSpecification = template
+		input.LaunchTemplate, input.MixedInstancesPolicy = nil, policy
+	}
+	if _, err := p.autoscaling.UpdateAutoScalingGroup(ctx, input); err != nil {
+		return fmt.Errorf("pointing the group at launch template version %s, %w", version, explain(err))
+	}
+	return nil
+}
+
 func (p *Provider) describeGroups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) ([]astypes.AutoScalingGroup, error) {
 	input.MaxRecords = aws.Int32(100)
 	var groups []astypes.AutoScalingGroup

@@ -27,6 +27,12 @@ type Provider struct {
 	eks         *eks.Client
 	ssm         *ssm.Client
 
+	// What AWS never changes is read once.
+	versions *memo[nodegroup.TemplateReference, nodegroup.TemplateVersion]
+	images   *memo[string, nodegroup.Image]
+	machines *memo[string, nodegroup.Machine]
+	releases *memo[string, string]
+
 	mu      sync.Mutex
 	managed map[string]managedEntry
 }
@@ -41,6 +47,11 @@ func NewProvider(cfg aws.Config, clusterName string) *Provider {
 		ec2: ec2.NewFromConfig(cfg),
 		eks: eks.NewFromConfig(cfg),
 		ssm: ssm.NewFromConfig(cfg),
+
+		versions: newMemo[nodegroup.TemplateReference, nodegroup.TemplateVersion](),
+		images:   newMemo[string, nodegroup.Image](),
+		machines: newMemo[string, nodegroup.Machine](),
+		releases: newMemo[string, string](),
 	}
 }
 

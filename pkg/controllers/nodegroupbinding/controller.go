@@ -1,0 +1,214 @@
+// Package nodegroupbinding keeps node groups on the AMI of an EC2NodeClass. It observes and acts; pkg/rollout decides.
+//
+// One reconcile serves every binding. They share one reading of AWS, and cannot race each other for a group.
+package nodegroupbinding
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
+	nodegroupprovider "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodegroup"
+)
+
+const (
+	changingInterval = 5 * time.Second
+	retryInterval    = 15 * time.Second
+	// hookedInterval finds an instance that waits on our termination hook well before the hook gives up.
+	hookedInterval = nodegroupprovider.HookTimeout / 3
+	// conflictInterval lets the store catch up with an edit.
+	conflictInterval = time.Second
+	// passTimeout keeps one call that hangs from starving the heartbeats.
+	passTimeout = 3 * time.Minute
+)
+
+// Dependencies is what a Controller is built from.
+type Dependencies struct {
+	KubeClient    client.Client
+	Clock         clock.Clock
+	Recorder      events.Recorder
+	Provider      *nodegroupprovider.Provider
+	InstanceTypes InstanceTypes
+	Bindings      v1alpha1.Store[*v1alpha1.NodeGroupBinding]
+	Policies      v1alpha1.Store[*v1alpha1.AMIPolicy]
+	Schedules     v1alpha1.Store[*v1alpha1.TurndownSchedule]
+	// Self is the controller's own pod.
+	Self         types.NamespacedName
+	PollInterval time.Duration
+}
+
+// Controller reconciles all NodeGroupBindings. It forgets nothing of consequence when it restarts.
+type Controller struct {
+	Dependencies
+	drainer *drain.Drainer
+	// written has each binding as we last wrote it, which the store may not have heard yet.
+	written map[types.UID]*v1alpha1.NodeGroupBinding
+	// heartbeats has the time of the last one for each instance that a hook holds.
+	heartbeats map[heldInstance]time.Time
+	gauges     gauges
+}
+
+// NewController returns a Controller that calls AWS only while there are bindings.
+func NewController(dependencies Dependencies) *Controller {
+	return &Controller{
+		Dependencies: dependencies,
+		drainer:      drain.NewDrainer(dependencies.KubeClient, dependencies.Clock),
+		heartbeats:   map[heldInstance]time.Time{},
+	}
+}
+
+// Name is the controller's name in logs and metrics.
+func (c *Controller) Name() string { return "nodegroupbinding" }
+
+// Reconcile takes every binding one step. It reports failures in their statuses and keeps its own pace: the queue's
+// backoff would grow past the time for which a hook waits.
+func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(injection.WithControllerName(ctx, c.Name()), passTimeout)
+	defer cancel()
+	bindings := c.listBindings(ctx)
+	if len(bindings) == 0 {
+		c.gauges.set(nil)
+		return reconcile.Result{}, nil
+	}
+	pass, err := c.newPass(ctx, bindings)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "failed observing the cluster")
+		return reconcile.Result{RequeueAfter: changingInterval}, nil
+	}
+	next := c.PollInterval
+	for _, binding := range bindings {
+		ctx := log.IntoContext(ctx, log.FromContext(ctx).WithValues("NodeGroupBinding", klog.KObj(binding)))
+		switch err := c.step(ctx, pass, binding); {
+		case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+			next = min(next, conflictInterval)
+		case err != nil:
+			log.FromContext(ctx).Error(err, "failed reconciling nodegroupbinding")
+			next = min(next, changingInterval)
+		default:
+			next = min(next, c.interval(binding))
+		}
+	}
+	c.gauges.set(bindings)
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+// listBindings never returns a binding that is older than our last write, whose memory would be out of date.
+func (c *Controller) listBindings(ctx context.Context) []*v1alpha1.NodeGroupBinding {
+	bindings, err := c.Bindings.List(ctx)
+	if err != nil {
+		return nil // The store logs why, and delivers every binding again once it can.
+	}
+	ahead := map[types.UID]*v1alpha1.NodeGroupBinding{}
+	for i, binding := range bindings {
+		if written, ok := c.written[binding.UID]; ok {
+			if order, err := resourceversion.CompareResourceVersion(binding.ResourceVersion, written.ResourceVersion); err == nil && order < 0 {
+				bindings[i], ahead[binding.UID] = written.DeepCopy(), written
+			}
+		}
+	}
+	c.written = ahead
+	return bindings
+}
+
+// step stores what it is about to do, does it, and stores what came of it. It updates the binding in place.
+func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.NodeGroupBinding) error {
+	if released(binding) {
+		return c.setFinalizer(ctx, binding, controllerutil.RemoveFinalizer)
+	}
+	if binding.DeletionTimestamp == nil {
+		if err := c.setFinalizer(ctx, binding, controllerutil.AddFinalizer); err != nil {
+			return err
+		}
+	}
+	plan, err := pass.decide(ctx, binding)
+	if err != nil {
+		return err
+	}
+	before := binding.Status.DeepCopy()
+	if len(plan.Actions) > 0 {
+		if err := c.setStatus(ctx, binding, plan.Memory()); err != nil {
+			return err
+		}
+	}
+	for _, action := range plan.Actions {
+		plan.Record(action, c.act(ctx, binding, action))
+	}
+	if err := c.setStatus(ctx, binding, plan.Status()); err != nil {
+		return err
+	}
+	c.announce(binding, before, plan)
+	count(binding, before, plan)
+	if released(binding) {
+		return c.setFinalizer(ctx, binding, controllerutil.RemoveFinalizer)
+	}
+	return nil
+}
+
+// released reports whether a binding is being deleted, and has nothing left on any group.
+func released(binding *v1alpha1.NodeGroupBinding) bool {
+	return binding.DeletionTimestamp != nil && !slices.ContainsFunc(binding.Status.Groups, v1alpha1.NodeGroupStatus.Engaged)
+}
+
+// setStatus fails on a conflict, so that nothing is done for a spec that has since been edited.
+func (c *Controller) setStatus(ctx context.Context, binding *v1alpha1.NodeGroupBinding, status v1alpha1.NodeGroupBindingStatus) error {
+	if equality.Semantic.DeepEqual(binding.Status, status) {
+		return nil
+	}
+	next := binding.DeepCopy()
+	next.Status = status
+	if err := c.KubeClient.Status().Update(ctx, next); err != nil {
+		return fmt.Errorf("updating status, %w", err)
+	}
+	*binding, c.written[binding.UID] = *next, next.DeepCopy()
+	return nil
+}
+
+func (c *Controller) setFinalizer(ctx context.Context, binding *v1alpha1.NodeGroupBinding, edit func(client.Object, string) bool) error {
+	next := binding.DeepCopy()
+	if !edit(next, apis.NodeGroupBindingFinalizer) {
+		return nil
+	}
+	if err := c.KubeClient.Patch(ctx, next, client.MergeFromWithOptions(binding, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("patching finalizers, %w", err)
+	}
+	*binding, c.written[binding.UID] = *next, next.DeepCopy()
+	return nil
+}
+
+// interval is how soon a binding needs another look.
+func (c *Controller) interval(binding *v1alpha1.NodeGroupBinding) time.Duration {
+	next := c.PollInterval
+	if ready := binding.StatusConditions(status.WithObservedOnly()).Root(); ready != nil && ready.Reason == v1alpha1.ReasonRetrying {
+		next = min(next, retryInterval)
+	}
+	for _, group := range binding.Status.Groups {
+		if group.Reason.InProgress() || group.Roll != nil || group.LaunchHook || len(group.Drains) > 0 {
+			next = min(next, changingInterval)
+		}
+		if group.TerminationHook != "" {
+			next = min(next, hookedInterval)
+		}
+		if group.Until != nil && group.Until.After(c.Clock.Now()) {
+			next = min(next, group.Until.Sub(c.Clock.Now()))
+		}
+	}
+	return next
+}

@@ -1,0 +1,96 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// assess works out which image the group launches and which it should, and weighs the evidence on the first.
+func (g *groupPlan) assess() {
+	if g.aimless = failed(g.Err); g.aimless != nil {
+		return
+	}
+	g.status.WantedAMI = ""
+	if !g.typed() {
+		g.status.CurrentAMI = g.Template.ImageID
+	}
+	if g.aimless = g.shape(); g.aimless != nil {
+		return
+	}
+	if len(g.plan.source.amis) > 0 {
+		g.status.WantedAMI, g.aimless = g.variant()
+	}
+	if g.aimless == nil && g.status.WantedAMI != "" {
+		g.aimless = g.fit(g.status.WantedAMI)
+	}
+	if g.typed() {
+		g.readRelease()
+	}
+	g.aimless = cmp.Or(g.plan.source.held, g.aimless)
+	g.noteLastGood()
+	g.noteChange()
+	g.judgeTrial()
+}
+
+// readRelease finds the image of a group for which EKS gives only a release version.
+func (g *groupPlan) readRelease() {
+	wanted := g.status.WantedAMI
+	if g.aimless == nil && wanted != "" {
+		release, _ := g.plan.observed.Images[wanted].Release()
+		if g.aimless = g.require(Need{Lookup: LookupRelease, Release: release}); g.aimless != nil {
+			return
+		}
+		if g.ReleaseVersion == g.Managed.ReleaseVersion {
+			g.status.CurrentAMI = wanted
+			return
+		}
+		g.aimless = g.releaseOrder()
+	}
+	other, _ := lo.Find(g.staying(), func(m member) bool { return m.ImageID != "" && m.ImageID != wanted })
+	g.status.CurrentAMI = other.ImageID
+}
+
+func (g *groupPlan) releaseOrder() *state {
+	switch {
+	case g.ReleaseVersion == "":
+		return g.notAnEKSRelease(g.status.WantedAMI)
+	case nodegroup.Older(g.Managed.AMIType, g.ReleaseVersion, g.Managed.ReleaseVersion):
+		return because(v1alpha1.NodeGroupDowngradeUnsupported, "the group is on release %s, and EKS does not go back to %s; wait for a newer one, or replace the group",
+			g.Managed.ReleaseVersion, g.ReleaseVersion)
+	}
+	return nil
+}
+
+// aim sets the goal: the wanted image, or the one that works if that is rejected.
+func (g *groupPlan) aim() {
+	wanted, current := g.status.WantedAMI, g.status.CurrentAMI
+	switch {
+	case g.aimless != nil:
+	case !g.rejected(wanted):
+		g.goal = wanted
+	case g.typed() || (g.rejected(current) && g.status.LastGoodAMI == ""):
+		g.aimless = g.rejection(wanted)
+	default:
+		g.goal = lo.Ternary(g.rejected(current), g.status.LastGoodAMI, current)
+	}
+}
+
+// noteLastGood trusts an image once the group has a Ready Node on it.
+func (g *groupPlan) noteLastGood() {
+	current := g.status.CurrentAMI
+	ready := lo.FilterMap(g.members, func(m member, _ int) (string, bool) { return m.ImageID, m.node.Ready && m.ImageID != "" })
+	switch {
+	case slices.Contains(ready, current) && !g.rejected(current):
+		g.status.LastGoodAMI = current
+	case g.plan.source.recalled.Has(g.status.LastGoodAMI) && current == g.status.WantedAMI:
+		// A rollback is never taken back.
+		g.status.LastGoodAMI = current
+	case g.status.LastGoodAMI == "":
+		g.status.LastGoodAMI = lo.FirstOrEmpty(lo.Reject(ready, func(id string, _ int) bool { return g.rejected(id) }))
+	}
+}

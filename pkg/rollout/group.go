@@ -1,0 +1,176 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// groupPlan is the decision about one group.
+type groupPlan struct {
+	*Group
+	plan    *Plan
+	now     time.Time
+	spec    v1alpha1.NodeGroupBindingSpec
+	status  v1alpha1.NodeGroupStatus
+	members []member
+
+	// unclaimed says why the group is not the binding's to change, if it is not.
+	unclaimed *state
+	// goal is the image to move to. Without one, aimless says why.
+	goal    string
+	aimless *state
+}
+
+// member is an instance with its machine and its Node, each of which is zero if there is none yet.
+type member struct {
+	nodegroup.Instance
+	nodegroup.Machine
+	node Node
+}
+
+func newGroupPlan(p *Plan, group *Group, status v1alpha1.NodeGroupStatus) *groupPlan {
+	status.Plan = nil
+	g := &groupPlan{Group: group, plan: p, now: p.observed.Now, spec: p.observed.Binding.Spec, status: status}
+	g.members = lo.Map(group.Instances, func(i nodegroup.Instance, _ int) member {
+		return member{Instance: i, Machine: p.observed.Machines[i.ID], node: p.observed.Nodes[i.ID]}
+	})
+	g.unclaimed = g.claim()
+	return g
+}
+
+// decide first attends to what is under way, since AWS does not wait, and starts something only when nothing is.
+func (g *groupPlan) decide() {
+	rolling := g.followRoll()
+	reverting := g.takeBack()
+	draining := g.serveDrains()
+	joining := g.serveLaunches()
+	var next *state
+	if rolling == nil && reverting == nil {
+		next = g.advance()
+	}
+	tidying := g.tidyHooks()
+
+	overall := cmp.Or(rolling, next)
+	if overall != nil && !overall.reason.NeedsAttention() && overall.reason != v1alpha1.NodeGroupCancelling {
+		overall = cmp.Or(tidying, draining, joining, overall)
+	}
+	cmp.Or(reverting, overall).writeTo(&g.status)
+	g.count()
+	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
+		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))
+	}
+}
+
+// advance takes a group that is at rest a step towards its goal.
+func (g *groupPlan) advance() *state {
+	if held := cmp.Or(g.barred(), g.aimless); held != nil {
+		return held
+	}
+	g.discardStrays()
+	switch {
+	case g.goal == g.status.CurrentAMI && len(g.outdated()) == 0:
+		return g.rest()
+	case g.Managed != nil:
+		return firstOf(g.backingOff, g.contested, g.startUpdate)
+	case g.goal != g.status.CurrentAMI:
+		return firstOf(g.backingOff, g.contested, g.syncTemplate)
+	default:
+		return firstOf(g.backingOff, g.startRefresh)
+	}
+}
+
+// rest is the state of a group that has reached its goal.
+func (g *groupPlan) rest() *state {
+	if g.goal != g.status.WantedAMI {
+		return g.rejection(g.status.WantedAMI)
+	}
+	if unknown, ok := lo.Find(g.staying(), func(m member) bool { return m.ImageID == "" }); ok {
+		return because(v1alpha1.NodeGroupAwaitingNode, "EC2 does not describe instance %s yet", unknown.ID)
+	}
+	if unproven, ok := lo.Find(g.staying(), func(m member) bool { return !m.node.Ready }); ok && g.status.OnTrial() {
+		return g.awaitingNode(unproven)
+	}
+	g.status.Failure = nil
+	if start := g.plan.requestStart(); g.Managed == nil && start.After(g.now) {
+		return because(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", timeText(start.Add(-time.Second))).endingAt(start)
+	}
+	return cmp.Or(g.prune(), because(v1alpha1.NodeGroupUpToDate, "launches and runs %s", g.imageText(g.goal)))
+}
+
+// require returns nothing once a lookup has succeeded.
+func (g *groupPlan) require(need Need) *state {
+	err, looked := g.Looked[need.Lookup]
+	if !looked {
+		need.Group = g.Group
+		g.plan.Needs = append(g.plan.Needs, need)
+		return because(v1alpha1.NodeGroupRetrying, "reading %s", need.Lookup)
+	}
+	return failed(err)
+}
+
+func (g *groupPlan) requireRolls() *state {
+	return g.require(Need{Lookup: LookupRolls, ImageID: g.goal})
+}
+
+func (g *groupPlan) do(action Action) {
+	action.Group = g.Group.Group
+	g.plan.Actions = append(g.plan.Actions, action)
+}
+
+func (g *groupPlan) membersWhere(keep func(member) bool) []member {
+	return lo.Filter(g.members, func(m member, _ int) bool { return keep(m) })
+}
+
+func (g *groupPlan) staying() []member {
+	return g.membersWhere(func(m member) bool { return !m.State.Leaving() })
+}
+
+// outdated returns the instances to replace.
+func (g *groupPlan) outdated() []member {
+	return g.membersWhere(func(m member) bool { return !m.State.Leaving() && g.isOutdated(m) })
+}
+
+func (g *groupPlan) isOutdated(m member) bool {
+	if m.ImageID == "" {
+		return false
+	}
+	start := g.plan.requestStart()
+	requested := g.Managed == nil && m.LaunchedAt.Before(start) && !g.now.Before(start)
+	// A group that has fallen back is not moved to an image that the class never asked for.
+	wanted := g.status.WantedAMI
+	return requested || g.rejected(m.ImageID) || (wanted != "" && m.ImageID != wanted && !g.rejected(wanted))
+}
+
+func (g *groupPlan) count() {
+	staying := g.staying()
+	updated := lo.CountBy(staying, func(m member) bool {
+		return m.State == nodegroup.StateInService && m.ImageID != "" && m.ImageID == g.status.WantedAMI && !g.isOutdated(m)
+	})
+	g.status.Instances, g.status.UpdatedInstances = int32(len(staying)), int32(updated)
+}
+
+func (g *groupPlan) hostsController() bool {
+	return slices.ContainsFunc(g.members, func(m member) bool { return m.node.HostsController })
+}
+
+// midRoll reports whether the group has yet to give up its turn.
+func (g *groupPlan) midRoll() bool {
+	return g.status.Roll != nil || g.status.LaunchHook || g.draining() > 0
+}
+
+func (g *groupPlan) imageText(id string) string {
+	if image, ok := g.plan.observed.Images[id]; ok && image.Name != "" {
+		return id + " (" + image.Name + ")"
+	}
+	return id
+}
+
+func (g *groupPlan) templateName() string {
+	return cmp.Or(g.Launch.Template.Name, g.Launch.Template.ID)
+}

@@ -1,0 +1,136 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// serveLaunches answers the launch hook. Admitting a replacement is what makes AWS terminate an old instance.
+func (g *groupPlan) serveLaunches() (waiting *state) {
+	if !g.status.LaunchHook {
+		return nil
+	}
+	// AWS may start the next batch while the last one drains, which would pile terminations up behind one budget.
+	room := g.batch() - g.draining()
+	replaces := g.capacity() >= g.Size.Desired
+	for _, m := range g.membersWhere(func(m member) bool { return m.State == nodegroup.StatePendingWait }) {
+		kind := HoldLaunch
+		switch {
+		case !replaces && (m.node.Ready || g.status.Roll == nil):
+			kind = AdmitLaunch
+		case g.unfit(m):
+			kind = AbandonLaunch
+		case !m.node.Ready:
+			waiting = cmp.Or(waiting, g.awaitingNode(m))
+		case room > 0:
+			kind, room = AdmitLaunch, room-1
+		}
+		g.do(Action{Kind: kind, InstanceID: m.ID})
+	}
+	return waiting
+}
+
+// unfit reports whether no old instance should make way for a new one.
+func (g *groupPlan) unfit(m member) bool {
+	stuck := g.failedOn(m.ImageID) && g.status.Failure.Reason == v1alpha1.NodeGroupDrainTimedOut
+	return stuck || g.late(m) || g.rejected(m.ImageID)
+}
+
+func (g *groupPlan) capacity() int32 {
+	return lo.SumBy(g.members, func(m member) int32 { return lo.Ternary(m.State == nodegroup.StateInService, m.Weight, 0) })
+}
+
+// draining counts the instances that are, or are about to be, in our termination hook.
+func (g *groupPlan) draining() int {
+	if g.status.TerminationHook == "" {
+		return 0
+	}
+	return lo.CountBy(g.members, func(m member) bool {
+		return m.State == nodegroup.StateTerminating || (m.State == nodegroup.StateTerminatingWait && !g.drainOf(m.ID).Done)
+	})
+}
+
+func (g *groupPlan) drainOf(instanceID string) v1alpha1.InstanceDrain {
+	return lo.FindOrElse(g.status.Drains, v1alpha1.InstanceDrain{InstanceID: instanceID, Since: stamp(g.now)},
+		func(d v1alpha1.InstanceDrain) bool { return d.InstanceID == instanceID })
+}
+
+// serveDrains answers the termination hook, for any instance that leaves and whatever else holds the group.
+func (g *groupPlan) serveDrains() (waiting *state) {
+	var drains []v1alpha1.InstanceDrain
+	// A schedule that takes the group to zero has drained it by its own rules, and pods have nowhere else to go.
+	lightsOut := g.Size.Desired == 0 && g.asleep() != nil
+	for _, m := range g.members {
+		if m.State != nodegroup.StateTerminatingWait || g.status.TerminationHook == "" {
+			continue
+		}
+		drain := g.drainOf(m.ID)
+		drains = append(drains, drain)
+		switch {
+		case drain.Done:
+		case drain.TimedOut || m.node.Name == "" || lightsOut:
+			g.do(Action{Kind: LetGo, InstanceID: m.ID})
+		default:
+			g.do(Action{Kind: Drain, InstanceID: m.ID, Node: m.node.Name, Since: drain.Since.Time})
+			waiting = cmp.Or(waiting, because(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).endingAt(drain.Since.Add(g.plan.rules.drainTimeout)))
+		}
+	}
+	g.status.Drains = drains
+	return waiting
+}
+
+// tidyHooks adds the termination hook, and removes each hook once nothing depends on it.
+func (g *groupPlan) tidyHooks() *state {
+	if g.Managed != nil {
+		return nil
+	}
+	wanted := g.unclaimed == nil && g.plan.rules.drains
+	if wanted && g.status.TerminationHook != v1alpha1.HookInstalled && g.barred() == nil && g.Err == nil && g.shape() == nil {
+		g.status.TerminationHook = v1alpha1.HookInstalling
+		g.do(Action{Kind: AddTerminationHook})
+	}
+	switch {
+	case g.status.Roll != nil:
+		return nil
+	case g.status.LaunchHook:
+		return g.removeLaunchHook()
+	case !wanted && g.status.TerminationHook != "":
+		return g.removeTerminationHook()
+	}
+	return nil
+}
+
+// removeLaunchHook waits until nothing is launching, because AWS abandons what a deleted hook holds.
+func (g *groupPlan) removeLaunchHook() *state {
+	if waiting := g.requireRolls(); waiting != nil {
+		return waiting
+	}
+	if orphan, ok := lo.Find(g.Rolls, func(r nodegroup.Roll) bool { return r.Active() && r.Refresh != nil }); ok {
+		return because(v1alpha1.NodeGroupReplacing, "guarding instance refresh %s, which an earlier binding or attempt started", orphan.ID)
+	}
+	if m, ok := lo.Find(g.members, func(m member) bool { return m.State.Launching() }); ok {
+		return g.awaitingNode(m)
+	}
+	g.do(Action{Kind: RemoveLaunchHook})
+	return nil
+}
+
+// removeTerminationHook waits for the scale-in that follows a cancelled refresh, so that it too is drained.
+func (g *groupPlan) removeTerminationHook() *state {
+	spare := slices.ContainsFunc(g.members, func(m member) bool {
+		return m.State == nodegroup.StateInService && !m.Protected && g.capacity()-m.Weight >= g.Size.Desired
+	})
+	if g.draining() > 0 || (spare && len(g.Suspended("Terminate")) == 0) {
+		return nil
+	}
+	if waiting := g.requireRolls(); waiting != nil {
+		return waiting
+	}
+	g.do(Action{Kind: RemoveTerminationHook})
+	return nil
+}

@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// startRefresh replaces the outdated instances of an Auto Scaling group that already launches its goal.
+func (g *groupPlan) startRefresh() *state {
+	if g.spec.DryRun {
+		return g.dryRun()
+	}
+	if waiting := firstOf(g.mayRoll, g.bedtime, g.replaceable, g.healthy); waiting != nil {
+		return waiting
+	}
+	if waiting := g.takeTurn(g.drainable, g.idle); waiting != nil {
+		return waiting
+	}
+	refresh := nodegroup.Refresh{
+		MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired),
+		// AWS matches on the template's version, and fails a refresh that asks for it on an attribute-based group.
+		SkipMatching: !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(g.outdated(), g.onCurrentVersion),
+	}
+	g.status.LaunchHook = true
+	g.status.Roll = &v1alpha1.GroupRoll{
+		AMI: g.goal, StartedAt: stamp(g.now), After: lo.FirstOrEmpty(g.Rolls).ID,
+		MaxHealthyPercentage: refresh.MaxHealthyPercentage, SkipMatching: refresh.SkipMatching,
+	}
+	if g.plan.rules.drains {
+		g.status.TerminationHook = cmp.Or(g.status.TerminationHook, v1alpha1.HookInstalling)
+	}
+	g.do(Action{Kind: StartRefresh, Refresh: refresh, Drains: g.plan.rules.drains})
+	return g.replacing("")
+}
+
+// maxHealthyPercentage rounds down, so that AWS's rounding up cannot exceed the surge. At 100, AWS launches one at a time.
+func maxHealthyPercentage(surge int, desired int32) int32 {
+	if surge <= 1 || desired <= 0 {
+		return 100
+	}
+	return int32(100 + min(100, surge*100/int(desired)))
+}
+
+func (g *groupPlan) onCurrentVersion(m member) bool {
+	return m.Template.SameTemplate(g.Launch.Template) && m.Template.Version == strconv.FormatInt(g.Template.Number, 10)
+}
+
+// refreshable reports whether a refresh would replace an instance. Ours leave protected and standby instances alone.
+func refreshable(m member) bool {
+	return !m.Protected && (m.State == nodegroup.StateInService || m.State.Launching())
+}
+
+func (g *groupPlan) replaceable() *state {
+	outdated := g.outdated()
+	if slices.ContainsFunc(outdated, refreshable) {
+		return nil
+	}
+	ids := lo.Map(outdated, func(m member, _ int) string { return m.ID })
+	return because(v1alpha1.NodeGroupInstancesProtected, "scale-in protection or standby keeps %s outdated (%s); lift it to go on",
+		quantity(len(ids), "instance"), strings.Join(lo.Subset(ids, 0, 5), ", "))
+}
+
+// startUpdate has EKS move a managed node group, which changes its image and replaces its instances in one step.
+func (g *groupPlan) startUpdate() *state {
+	if g.spec.DryRun {
+		return firstOf(g.managedTemplateIsOurs, g.dryRun)
+	}
+	if waiting := firstOf(g.mayRoll, g.updatable, g.updateFits, g.bedtime, g.healthy); waiting != nil {
+		return waiting
+	}
+	if waiting := g.takeTurn(g.drainable, g.requireRolls, g.managedTemplateIsOurs); waiting != nil {
+		return waiting
+	}
+	g.beginChange()
+	g.status.Roll = &v1alpha1.GroupRoll{AMI: g.goal, StartedAt: stamp(g.now)}
+	g.requestUpdate()
+	return g.replacing("")
+}
+
+func (g *groupPlan) requestUpdate() {
+	action := Action{Kind: StartUpdate, Since: g.status.Roll.StartedAt.Time, ReleaseVersion: g.ReleaseVersion}
+	if !g.typed() {
+		action.Change = g.versionChange(g.status.Roll.AMI)
+	}
+	g.do(action)
+}
+
+func (g *groupPlan) managedTemplateIsOurs() *state {
+	if g.typed() {
+		return nil
+	}
+	return g.templateIsOurs()
+}
+
+func (g *groupPlan) updatable() *state {
+	switch m := g.Managed; {
+	case len(m.Issues) > 0 && !m.Updating():
+		return because(v1alpha1.NodeGroupUnhealthy, "EKS reports the group as %s: %s", m.Status, strings.Join(m.Issues, "; "))
+	case !m.Active():
+		return because(v1alpha1.NodeGroupBusy, "EKS reports the group as %s", m.Status)
+	case m.TerminatesFirst:
+		return because(v1alpha1.NodeGroupUnsafeUpdateStrategy, "the update strategy MINIMAL removes nodes before it launches others; set it to DEFAULT")
+	case int(min(m.MaxUnavailable, g.Size.Desired)) > g.allowance():
+		return because(v1alpha1.NodeGroupAwaitingBudget, "EKS would drain %d nodes at once, and the budgets of NodePool %s allow %d; lower the group's maxUnavailable",
+			m.MaxUnavailable, g.spec.NodePoolRef.Name, g.allowance())
+	}
+	return nil
+}
+
+// updateFits holds an update that would run past the window or into a budget of zero, because EKS cannot stop one.
+func (g *groupPlan) updateFits() *state {
+	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
+	estimate := g.updateEstimate()
+	tooSoon := func(end time.Time) bool { return !end.IsZero() && end.Before(g.now.Add(estimate)) }
+	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) {
+		return because(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", timeText(end), estimate)
+	}
+	if start := g.blackout().Until; tooSoon(start) {
+		return because(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", timeText(start), estimate)
+	}
+	return nil
+}
+
+// updateEstimate allows for EKS's scale-up and scale-down, and for each batch of nodes.
+func (g *groupPlan) updateEstimate() time.Duration {
+	const overhead, perBatch = 10 * time.Minute, 5 * time.Minute
+	batch := max(1, lo.FromPtr(g.Managed).MaxUnavailable)
+	return overhead + perBatch*time.Duration((g.Size.Desired+batch-1)/batch)
+}
