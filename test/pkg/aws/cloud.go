@@ -170,6 +170,7 @@ func (c *Cloud) environment(key string) []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + c.url,
 		"AWS_REGION=" + Region,
+		"AWS_DEFAULT_REGION=" + Region, // Version 1 of the AWS CLI reads only this one.
 		"AWS_ACCESS_KEY_ID=" + key,
 		"AWS_SECRET_ACCESS_KEY=" + anySecret,
 		"AWS_EC2_METADATA_DISABLED=true",

@@ -58,5 +58,7 @@ func protocol() wire.Protocol {
 		"Instance.State":                              "instanceState",
 		"Reservation.Instances":                       "instancesSet",
 		"ResponseLaunchTemplateData.SecurityGroups":   "securityGroupSet",
+
+		"LaunchTemplateInstanceNetworkInterfaceSpecification.Groups[]": "groupId",
 	})
 }

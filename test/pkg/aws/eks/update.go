@@ -41,6 +41,10 @@ func (n *nodeGroup) requireIdle() error {
 
 // begin starts the update that prepare returns, unless the token has been seen, in which case it returns that update.
 func begin[I any](n *nodeGroup, token *string, in *I, prepare func() (*update, error)) (*types.Update, error) {
+	// The API model does not have these limits, but EKS enforces them.
+	if token != nil && (len(*token) < 33 || len(*token) > 126) {
+		return nil, invalid("The client request token parameter must be between 33 and 126 characters.")
+	}
 	request := string(lo.Must(json.Marshal(in)))
 	if earlier, ok := lo.Find(n.updates, func(u *update) bool { return u.token != "" && u.token == lo.FromPtr(token) }); ok {
 		if earlier.request != request {

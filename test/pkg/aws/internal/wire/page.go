@@ -36,7 +36,7 @@ func Page[T any](caller Caller, paging Paging, items []T, size *int32, token *st
 		}
 	}
 	if length == len(items) {
-		return items, nil, nil
+		return append([]T{}, items...), nil, nil // AWS sends an empty list, not none.
 	}
 	return items[:length], new(base64.RawURLEncoding.EncodeToString([]byte(tokenPrefix + strconv.Itoa(start+length)))), nil
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"net/http"
@@ -15,7 +16,7 @@ type query struct {
 	errorTable
 	parameters  map[string]string
 	elementName func(parent, field string) string
-	listItem    string
+	listItem    func(list string) string
 	// outputFormat takes the operation, its output and a request id; errorFormat a code, a message and a request id.
 	outputFormat, errorFormat string
 }
@@ -30,14 +31,15 @@ func Query() Protocol {
 			Denied:           {Status: http.StatusForbidden, Code: "AccessDenied"},
 		},
 		elementName:  func(_, field string) string { return field },
-		listItem:     "member",
+		listItem:     func(string) string { return "member" },
 		outputFormat: "<%[1]sResponse><%[1]sResult>%[2]s</%[1]sResult><ResponseMetadata><RequestId>%[3]s</RequestId></ResponseMetadata></%[1]sResponse>",
 		errorFormat:  "<ErrorResponse><Error><Type>Sender</Type><Code>%s</Code><Message>%s</Message></Error><RequestId>%s</RequestId></ErrorResponse>",
 	}
 }
 
 // EC2Query returns EC2's protocol, whose names on the wire often differ from the SDK's. Parameters maps a request's
-// parameter to its field. Elements maps "Type.Field", or "Field" in any type, to a reply's element.
+// parameter to its field. Elements maps "Type.Field", or "Field" in any type, to a reply's element, and
+// "Type.Field[]" to the element of a list's items.
 func EC2Query(parameters, elements map[string]string) Protocol {
 	return query{
 		errorTable: errorTable{
@@ -55,7 +57,7 @@ func EC2Query(parameters, elements map[string]string) Protocol {
 			}
 			return lowerFirst(field)
 		},
-		listItem:     "item",
+		listItem:     func(list string) string { return cmp.Or(elements[list+"[]"], "item") },
 		outputFormat: "<%[1]sResponse><requestId>%[3]s</requestId>%[2]s</%[1]sResponse>",
 		errorFormat:  "<Response><Errors><Error><Code>%s</Code><Message>%s</Message></Error></Errors><RequestID>%s</RequestID></Response>",
 	}
@@ -74,7 +76,7 @@ func (q query) Parse(_ *http.Request, body []byte) (string, func(any) error, err
 
 func (q query) WriteOutput(w http.ResponseWriter, operation string, output any) {
 	var body bytes.Buffer
-	q.encode(&body, reflect.ValueOf(output).Elem())
+	q.encode(&body, "", reflect.ValueOf(output).Elem())
 	write(w, http.StatusOK, "text/xml", fmt.Appendf(nil, q.outputFormat, operation, body.Bytes(), NewUUID()))
 }
 
@@ -82,10 +84,11 @@ func (q query) WriteError(w http.ResponseWriter, err *Error) {
 	write(w, err.Status, "text/xml", fmt.Appendf(nil, q.errorFormat, escape(err.Code), escape(err.Message), NewUUID()))
 }
 
-func (q query) encode(out *bytes.Buffer, v reflect.Value) {
-	element := func(name string, value reflect.Value) {
+// encode writes a value, which is the member "Type.Field" of its parent.
+func (q query) encode(out *bytes.Buffer, member string, v reflect.Value) {
+	element := func(name, member string, value reflect.Value) {
 		out.WriteString("<" + name + ">")
-		q.encode(out, value)
+		q.encode(out, member, value)
 		out.WriteString("</" + name + ">")
 	}
 	switch {
@@ -93,11 +96,11 @@ func (q query) encode(out *bytes.Buffer, v reflect.Value) {
 		out.WriteString(FormatTime(v.Interface().(time.Time)))
 	case v.Kind() == reflect.Struct:
 		for field, value := range members(v) {
-			element(q.elementName(v.Type().Name(), field), value)
+			element(q.elementName(v.Type().Name(), field), v.Type().Name()+"."+field, value)
 		}
 	case v.Kind() == reflect.Slice:
 		for _, item := range v.Seq2() {
-			element(q.listItem, item)
+			element(q.listItem(member), "", item)
 		}
 	default:
 		out.WriteString(escape(fmt.Sprint(v)))
