@@ -12,10 +12,13 @@ DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(TOOLS)' hack/release.sh
 
-.PHONY: help build demo test generate verify vulncheck image push archives print-tools-dir
+UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
+UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
+
+.PHONY: help build demo test upstream-e2etests generate verify vulncheck image push archives print-tools-dir
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/controller, bin/kubectl-karpenter and bin/sandbox
 	@echo "Building. The first build downloads and compiles Karpenter, which takes several minutes."
@@ -24,8 +27,14 @@ build: ## Build bin/controller, bin/kubectl-karpenter and bin/sandbox
 demo: build ## Show each feature on a local cluster with a simulated AWS
 	bin/sandbox demo
 
-test: build ## Run the unit and end-to-end tests
-	go test -vet=off ./...
+# The suites mostly wait, so more of them run at once than a small machine has cores.
+test: build ## Run the unit and end-to-end tests, and a sample of upstream's
+	SANDBOX_BIN=bin go test -vet=off -count=1 -p 4 -timeout 30m ./...
+	rm -rf $(DIST)/upstream-sample
+	$(UPSTREAM) -results $(DIST)/upstream-sample -focus '$(UPSTREAM_SAMPLE)'
+
+upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the options
+	$(UPSTREAM) $(ARGS)
 
 generate: $(TOOLS)/controller-gen ## Regenerate deep copies and CRDs
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions

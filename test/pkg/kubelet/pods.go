@@ -3,6 +3,7 @@ package kubelet
 import (
 	"context"
 	"errors"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -78,6 +79,7 @@ func (k *Kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 	}
 	pods := k.options.Client.CoreV1().Pods(pod.Namespace)
 	m, known := k.machine(pod.Spec.NodeName)
+	ready := !m.notReady && !slices.ContainsFunc(pod.Spec.Containers, failsReadiness)
 	switch {
 	case !known:
 		return nil
@@ -88,11 +90,17 @@ func (k *Kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return nil
-	case pod.Status.Phase == corev1.PodRunning && cluster.PodReady(pod) == !m.notReady:
+	case pod.Status.Phase == corev1.PodRunning && cluster.PodReady(pod) == ready:
 		return nil
 	}
-	_, err = pods.UpdateStatus(ctx, running(pod, !m.notReady), metav1.UpdateOptions{})
+	_, err = pods.UpdateStatus(ctx, running(pod, ready), metav1.UpdateOptions{})
 	return err
+}
+
+// failsReadiness holds for a probe of the pause image, which has no server and no command to answer it.
+func failsReadiness(container corev1.Container) bool {
+	image, _, _ := strings.Cut(path.Base(container.Image), ":")
+	return container.ReadinessProbe != nil && image == "pause"
 }
 
 // stoppingFor is how much longer a deleted pod takes to stop, within its grace period. Only a preStop sleep takes any time.

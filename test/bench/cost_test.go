@@ -1,0 +1,136 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/tools"
+)
+
+var (
+	costRounds = flag.Int("rounds", 3, "How many turns each controller takes at each size in BenchmarkCost")
+	costIdle   = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller, after half as long to settle")
+)
+
+// costCluster is a standing fleet, and a second pool in which each turn launches and replaces a few nodes.
+type costCluster struct {
+	*environment.Environment
+	stock, ours string
+	standing    *appsv1.Deployment
+	rolling     *appsv1.Deployment
+	rollingPool *karpv1.NodePool
+	policies    []client.Object
+}
+
+// BenchmarkCost runs stock and ours in turn on one cluster with every feature on, at a tenth of the nodes and at all of them.
+// It reads /proc, so it needs Linux.
+func BenchmarkCost(b *testing.B) {
+	if *costRounds < 1 || *costIdle < time.Second {
+		b.Fatal("-rounds takes a number from 1, and -idle a duration from 1s")
+	}
+	c := newCostCluster(b)
+	var comparisons []costComparison
+	for _, size := range lo.Uniq([]int{max(1, nodeCount()/10), nodeCount()}) {
+		c.ExpectPatched(c.standing, func() { c.standing.Spec.Replicas = new(int32(size)) })
+		c.EventuallyExpectReady(c.standing)
+		c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, size)
+		comparison := c.compare(size)
+		comparison.print(os.Stdout)
+		comparisons = append(comparisons, comparison)
+	}
+	small, large := comparisons[0], lo.LastOrEmpty(comparisons)
+	printCostGrowth(os.Stdout, small, large)
+	b.ReportMetric(0, "ns/op")
+	for _, measure := range costMeasures {
+		if measure.metric != "" {
+			b.ReportMetric(spreadOf(large.paired(measure, ratioOf)).median, measure.metric+"-ratio")
+		}
+	}
+}
+
+func newCostCluster(b *testing.B) *costCluster {
+	env := start(b, sandbox.Options{ControllerStopped: true})
+	stock, err := tools.StockController(env.Context, env.Root, io.Discard)
+	env.Expect(err).NotTo(HaveOccurred())
+	c := &costCluster{Environment: env, stock: stock, ours: env.Controller.Binary()}
+
+	// Stock passes the template on as it is, and its nodes join all the same.
+	class := objects.NodeClass("cost")
+	class.Spec.UserData = new("## template: karpenter\n#!/bin/bash\necho {{ .ClusterName }} {{ .NodePool }} {{ .Kubelet.MaxPods }}\n")
+	standingPool := objects.NodePool("standing", class)
+	c.rollingPool = objects.NodePool("rolling", class)
+	c.standing = objects.Deployment("standing", 0, objects.InPool(standingPool))
+	c.rolling = objects.Deployment("rolling", 0, objects.InPool(c.rollingPool))
+	env.ExpectApplied(class, standingPool, c.rollingPool, c.standing, c.rolling)
+
+	env.Expect(env.AWS.CreateGroup(simaws.GroupOptions{Name: "system", Size: 2})).Error().NotTo(HaveOccurred())
+	env.Expect(env.AWS.CreateNodeGroup(simaws.NodeGroupOptions{Name: "critical", Size: 2})).Error().NotTo(HaveOccurred())
+	c.policies = policyOfEachKind(class.Name, v1alpha1.NodeGroupSelector{
+		AutoScalingGroupSelectorTerms: []v1alpha1.NodeGroupSelectorTerm{{Name: "system"}},
+		ManagedNodeGroupSelectorTerms: []v1alpha1.NodeGroupSelectorTerm{{Name: "critical"}},
+	})
+	env.ExpectApplied(c.policies...)
+	c.swapTo(c.ours)
+	for _, policy := range c.policies {
+		env.EventuallyExpectCondition(policy, "Ready", metav1.ConditionTrue, "")
+	}
+	return c
+}
+
+// policyOfEachKind governs every pool, class and group. The window stays open, and the cluster awake, for twelve hours.
+func policyOfEachKind(class string, groups v1alpha1.NodeGroupSelector) []client.Object {
+	name := metav1.ObjectMeta{Name: "cost"}
+	dailyIn := func(hours int) string { return fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+hours)%24) }
+	return []client.Object{
+		&v1alpha1.DriftPolicy{ObjectMeta: name, Spec: v1alpha1.DriftPolicySpec{
+			Maintenance: &v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: dailyIn(0), Duration: "13h"}}},
+			Cordon:      &v1alpha1.DriftCordon{},
+			Force:       &v1alpha1.DriftForce{After: "24h"},
+		}},
+		&v1alpha1.AMIPolicy{ObjectMeta: name},
+		&v1alpha1.NodeGroupBinding{ObjectMeta: name, Spec: v1alpha1.NodeGroupBindingSpec{
+			NodeClassRef: v1alpha1.NameReference{Name: class}, NodeGroupSelector: groups,
+		}},
+		&v1alpha1.TurndownSchedule{ObjectMeta: name, Spec: v1alpha1.TurndownScheduleSpec{
+			Sleep: dailyIn(13), Wake: dailyIn(14), NodePoolSelector: &metav1.LabelSelector{}, NodeGroupSelector: groups,
+		}},
+	}
+}
+
+// compare alternates which controller goes first, so that a cluster that slows with age favours neither.
+func (c *costCluster) compare(size int) costComparison {
+	comparison := costComparison{nodes: size}
+	for round := range *costRounds {
+		for turn := range 2 {
+			if turn == round%2 {
+				comparison.stock = append(comparison.stock, c.takeTurn(c.stock))
+			} else {
+				comparison.ours = append(comparison.ours, c.takeTurn(c.ours))
+			}
+		}
+	}
+	return comparison
+}
+
+func (c *costCluster) swapTo(binary string) {
+	c.StopController()
+	// Renewals of the Lease would hide the writes that are being counted.
+	c.Controller.Configure(sandbox.ControllerOptions{Binary: binary, Env: map[string]string{"DISABLE_LEADER_ELECTION": "true"}})
+	c.StartController()
+}
