@@ -2,7 +2,7 @@ package demo
 
 // stories are told in this order.
 var stories = []Story{
-	// drift
+	driftStory,
 
 	// userdata
 
