@@ -32,7 +32,7 @@ spec:
         crt: {{ secret "talos-join" "machine.ca.crt" | trim | toYaml }}
         key: ""
       kubelet:
-        image: ghcr.io/siderolabs/kubelet:v{{ .KubernetesVersion }}.0
+        image: ghcr.io/siderolabs/kubelet:v{{ .KubernetesVersion }}.0 # or the patch release that the control plane runs
         registerWithFQDN: true
         extraArgs:
           node-labels: {{ toYaml .NodeLabels }}

@@ -133,6 +133,7 @@ func TestWarnsOfAMissingMarker(t *testing.T) {
 		{"{{- range $k, $v := .Labels }}", awsv1.AMIFamilyCustom, "line 1 uses .Labels"},
 		{"{{.KubeletArgs}}", awsv1.AMIFamilyCustom, "line 1 uses .KubeletArgs"},
 		{"#!/bin/sh\n## template: karpenter\n", awsv1.AMIFamilyAL2023, "line 2 looks like the template marker"},
+		{"<b>## template: karpenter\n", awsv1.AMIFamilyAL2, "line 1 looks like the template marker"},
 		{"# template: karpenter\n", awsv1.AMIFamilyCustom, "line 1 looks like the template marker"},
 		{"docker inspect -f '{{ .Config.Labels }}'", awsv1.AMIFamilyCustom, ""},
 		{"## template: jinja\n{{ v1.region }}", awsv1.AMIFamilyCustom, ""},

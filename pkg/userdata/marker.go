@@ -26,9 +26,9 @@ func IsTemplate(userData string) bool {
 	return markerLine.MatchString(first)
 }
 
-// cutFirstLine finds the first line that is not blank, and what follows it.
+// cutFirstLine finds the first line that is not blank, and what follows it. A BOM or a zero-width space is blank.
 func cutFirstLine(text string) (number int, line, rest string) {
-	trimmed := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+	trimmed := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 	line, rest, _ = strings.Cut(trimmed, "\n")
 	return 1 + strings.Count(text[:len(text)-len(trimmed)], "\n"), line, rest
 }

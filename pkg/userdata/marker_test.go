@@ -16,6 +16,7 @@ func TestMarkerAsPeopleTypeIt(t *testing.T) {
 		"## template: karpenter\r\n{{ .ClusterName }}",
 		"\uFEFF## template: karpenter\n{{ .ClusterName }}",
 		"\n \t\r\n  ## template: karpenter  \n{{ .ClusterName }}",
+		"\u200B## template: karpenter\n{{ .ClusterName }}",
 		"##template:karpenter\n{{ .ClusterName }}",
 		"##\tTemplate :\u00a0KARPENTER\n{{ .ClusterName }}",
 		"## template: karpenter delims=<%,%>\n<% .ClusterName %>",

@@ -18,7 +18,7 @@ type Warning struct {
 }
 
 var (
-	strayMarker = regexp.MustCompile(`(?im)^[ \t]*#+[ \t]*template[ \t]*[:=]?[ \t]*karpenter\b`)
+	strayMarker = regexp.MustCompile(`(?i)#[ \t]*template[ \t]*[:=]?[ \t]*karpenter\b`)
 	ourField    = regexp.MustCompile(`\{\{(?:[^{}\n]*?[\s($-])?(\.(?:` + strings.Join(fieldNames(reflect.TypeFor[values]()), "|") + `))\b`)
 )
 

@@ -81,7 +81,7 @@ func parseSection(section string, line int) ([]document, error) {
 	// YAML would read only the first of several JSON values, and does not know all of JSON's escapes.
 	if trimmed := strings.TrimSpace(section); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
 		values, err := parseJSON(section, line)
-		if err == nil || strings.HasPrefix(strings.TrimLeft(trimmed, "{[ \t\n"), `"`) {
+		if err == nil || strings.Contains(section, `"kind"`) {
 			return values, err
 		}
 	}
@@ -93,19 +93,38 @@ func parseSection(section string, line int) ([]document, error) {
 	converted, err := toJSON([]byte(section))
 	if err != nil {
 		// Parse again at its place in the file, for the line numbers.
-		_, err = toJSON([]byte(strings.Repeat("\n", line-1) + section))
-		return nil, explainYAML(err)
+		section = strings.Repeat("\n", line-1) + section
+		_, err = toJSON([]byte(section))
+		return nil, explainYAML(section, err)
 	}
 	return []document{{line: line, json: converted}}, nil
 }
 
-var repeatedKey = regexp.MustCompile(`line (\d+): key (".*") already set`)
+var (
+	repeatedKey = regexp.MustCompile(`line (\d+): key (".*") already set`)
+	// pastedIn is what editors and web pages leave in YAML, which the parser cannot name.
+	pastedIn = []struct {
+		sign *regexp.Regexp
+		fix  string
+	}{
+		{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
+		{regexp.MustCompile(`(?m)^\t`), "is indented with a tab; use spaces"},
+		{regexp.MustCompile(`(?m)^ *(\w+:)?\x{A0}`), "has a no-break space; use an ordinary one"},
+	}
+)
 
-func explainYAML(err error) error {
+func explainYAML(text string, err error) error {
 	if match := repeatedKey.FindStringSubmatch(err.Error()); match != nil {
 		return fmt.Errorf("line %s repeats the key %s; remove one, or put --- between objects", match[1], match[2])
 	}
-	return fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	// For some faults the parser gives the line before.
+	cause := strings.Replace(strings.TrimPrefix(err.Error(), "yaml: "), "line ", "near line ", 1)
+	for _, pasted := range pastedIn {
+		if at := pasted.sign.FindStringIndex(text); at != nil {
+			return fmt.Errorf("not valid YAML: line %d %s (%s)", 1+strings.Count(text[:at[0]], "\n"), pasted.fix, cause)
+		}
+	}
+	return fmt.Errorf("not valid YAML: %s", cause)
 }
 
 func parseJSON(section string, line int) ([]document, error) {

@@ -84,7 +84,10 @@ func TestBadFiles(t *testing.T) {
 	for want, file := range map[string]string{
 		"the input has no EC2NodeClass":                       poolYAML,
 		"line 8 is not UTF-8 or UTF-16 text":                  edited("é", "\xe9"),
-		"not valid YAML: line 15":                             edited("  template:", "\ttemplate:"),
+		"not valid YAML: near line 12: did not find":               edited("{name: p}", "{name: p]"),
+		"line 1 is a Markdown fence":                          "```yaml\n" + bothYAML + "```",
+		"line 4 has a no-break space":                         edited("spec:\n", "spec:\u00a0\n"),
+		"line 15 is indented with a tab":                      edited("  template:", "\ttemplate:"),
 		"not valid JSON: line 3":                              asJSON(classYAML) + "\n{\"kind\": \"NodePool\",\n}",
 		`line 10 repeats the key "apiVersion"`:                classYAML + poolYAML,
 		`at line 1, the EC2NodeClass is not valid: unknown`:   edited("userData", "userdata"),
