@@ -4,7 +4,7 @@ package demo
 var stories = []Story{
 	driftStory,
 
-	// userdata
+	userDataStory,
 
 	// ami
 

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
 const (
@@ -32,6 +34,21 @@ func NodeClass(name string) *v1.EC2NodeClass {
 			SubnetSelectorTerms:        []v1.SubnetSelectorTerm{{Tags: discovery()}},
 			SecurityGroupSelectorTerms: []v1.SecurityGroupSelectorTerm{{Tags: discovery()}},
 		},
+	}
+}
+
+// CustomNodeClass has the same images, and leaves all of their bootstrap to userData.
+func CustomNodeClass(name, userData string) *v1.EC2NodeClass {
+	class := NodeClass(name)
+	class.Spec.AMIFamily, class.Spec.UserData = new(v1.AMIFamilyCustom), &userData
+	return class
+}
+
+// TemplateSecret is a Secret that userData templates may read.
+func TemplateSecret(name string, values map[string]string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name, Labels: map[string]string{apis.UserDataSecretLabelKey: "true"}},
+		StringData: values,
 	}
 }
 
