@@ -46,7 +46,7 @@ type planner struct {
 	newest []v1alpha1.Image
 }
 
-// Plan returns the next state of one class's rollout. Planning again on its own result changes nothing.
+// Plan returns the next state of one class's rollout.
 func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) Result {
 	p := &planner{Rollout: *saved.DeepCopy(), rules: rules, seen: seen, now: now}
 	p.findWitnesses()

@@ -18,6 +18,8 @@ import (
 // versionInName finds the v20261201 of an EKS image, the v1.46.0 of Bottlerocket and the 2026.12.01 of Windows.
 var versionInName = regexp.MustCompile(`-(v\d{8}|v\d+\.\d+\.\d+|\d{4}\.\d\d\.\d\d)(?:-[0-9a-f]+)?$`)
 
+var aliasOfVersion = regexp.MustCompile(`^(?:al2|al2023|bottlerocket)@(v?\d.*)`)
+
 // Name returns what people call a set of images: the version of the first, which is the newest.
 func Name(images []v1alpha1.Image) string {
 	if len(images) == 0 {
@@ -39,9 +41,11 @@ func version(image v1alpha1.Image) string {
 }
 
 // matches reports whether a pattern names an image by its ID, name or version. Case and surrounding space are ignored.
+// A version may lack its v, or be written as an alias: a block that silently matched nothing would let the release through.
 func matches(pattern v1alpha1.ImagePattern, image v1alpha1.Image) bool {
 	glob := strings.ToLower(strings.TrimSpace(string(pattern)))
-	return slices.ContainsFunc([]string{image.ID, image.Name, version(image)}, func(text string) bool {
+	glob = aliasOfVersion.ReplaceAllString(glob, "$1")
+	return slices.ContainsFunc([]string{image.ID, image.Name, version(image), strings.TrimPrefix(version(image), "v")}, func(text string) bool {
 		return text != "" && wildcardMatch(glob, strings.ToLower(text))
 	})
 }
