@@ -66,7 +66,7 @@ func newRootCommand(s *session) *cobra.Command {
 
 		newRenderCommand(s),
 
-	// ami
+		newAMICommand(s),
 
 	// turndown
 	)

@@ -76,7 +76,10 @@ func TestRecallWithdrawsAReleaseWhereverItIs(t *testing.T) {
 	recalls := map[string]func(*world){
 		"pointer moves back": func(w *world) { w.publish(1) },
 		"deprecated": func(w *world) {
-			w.seen.Facts[id(2, arm)] = Facts{Created: image(2, arm).Created.Time, Deprecated: true}
+			deprecated := image(2, arm)
+			deprecated.Deprecated = true
+			w.seen.Facts[deprecated.ID] = Facts{Created: deprecated.Created.Time, Deprecated: true}
+			w.point(image(2, amd), deprecated)
 		},
 		"deregistered": func(w *world) {
 			w.seen.Facts[id(2, arm)] = Facts{Gone: true}

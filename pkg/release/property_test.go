@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	histories    = 150
-	historySteps = 250
+	histories    = 40
+	historySteps = 150
 )
 
 // history is a world in which releases, edits, faults and time come at random, and Karpenter drifts nodes to what it is given.

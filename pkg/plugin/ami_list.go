@@ -1,0 +1,122 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+func newAMIListCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use: "list [POLICY]", Aliases: []string{"ls"}, Short: "Show where each release is, and what it waits for",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: s.completeAMIPolicy,
+	}
+	format := addOutputFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		policies, err := s.amiPolicies(command.Context(), args)
+		if err != nil {
+			return err
+		}
+		listed := lo.Map(policies, func(policy v1alpha1.AMIPolicy, _ int) listedAMIPolicy {
+			return listedAMIPolicy{Name: policy.Name, AMIPolicyStatus: policy.Status}
+		})
+		return writeAs(s.Out, *format, listed, s.writeReleases)
+	}
+	return command
+}
+
+type listedAMIPolicy struct {
+	Name string `json:"name"`
+	v1alpha1.AMIPolicyStatus
+}
+
+func (s *session) amiPolicies(ctx context.Context, names []string) ([]v1alpha1.AMIPolicy, error) {
+	kube, err := s.connect()
+	if err != nil {
+		return nil, err
+	}
+	if len(names) > 0 {
+		policy, err := getAMIPolicy(ctx, kube, names[0])
+		return []v1alpha1.AMIPolicy{lo.FromPtr(policy)}, err
+	}
+	list := &v1alpha1.AMIPolicyList{}
+	if err := kube.List(ctx, list); err != nil {
+		return nil, fmt.Errorf("listing AMIPolicies, %w", err)
+	}
+	return list.Items, nil
+}
+
+func (s *session) writeReleases(out io.Writer, policies []listedAMIPolicy) {
+	if len(policies) == 0 {
+		fmt.Fprintln(out, "No AMIPolicy exists. Karpenter chooses each EC2NodeClass's images by itself.")
+		return
+	}
+	var rows [][]string
+	var notes []string
+	for _, policy := range policies {
+		for _, rollout := range policy.NodeClasses {
+			for _, row := range s.releaseRows(rollout) {
+				rows = append(rows, append([]string{policy.Name, rollout.Name}, row...))
+			}
+		}
+		notes = append(notes, releaseNotes(policy)...)
+	}
+	if len(rows) > 0 {
+		writeTable(out, []string{"POLICY", "NODECLASS", "RELEASE", "STATE", "NODES", "SEEN", "DETAIL"}, rows)
+		fmt.Fprintln(out)
+	}
+	for _, note := range notes {
+		fmt.Fprintln(out, printable(note))
+	}
+}
+
+// releaseRows go from the newest release to the oldest, and then to those that are out of service.
+func (s *session) releaseRows(rollout v1alpha1.Rollout) (rows [][]string) {
+	add := func(name, state string, nodes int32, seen metav1.Time, detail string) {
+		rows = append(rows, []string{name, state, strconv.Itoa(int(nodes)), duration.HumanDuration(s.clock.Since(seen.Time)), detail})
+	}
+	for _, waiting := range slices.Backward(rollout.Waiting) {
+		add(waiting.Name, "Waiting", waiting.Nodes, waiting.FirstSeen, "")
+	}
+	if c := rollout.Candidate; c != nil {
+		add(c.Name, "Candidate", c.Nodes, c.FirstSeen, lo.Ternary(c.Stage == "", "", fmt.Sprintf("%d healthy in stage %s", c.HealthyNodes, c.Stage)))
+	}
+	if stable := rollout.Stable; stable != nil {
+		add(stable.Name, "Stable", stable.Nodes, stable.FirstSeen, lo.Ternary(rollout.Probation == nil, "", "on probation"))
+	}
+	for _, previous := range rollout.Previous {
+		add(previous.Name, "Previous", previous.Nodes, previous.FirstSeen, "")
+	}
+	for _, rejection := range slices.Backward(rollout.Rejected) {
+		state := lo.Ternary(rejection.Reason == v1alpha1.RejectionUnhealthy, "Rejected", string(rejection.Reason))
+		add(rejection.Name, state, rejection.Nodes, rejection.FirstSeen, rejection.Message)
+	}
+	return rows
+}
+
+// releaseNotes say what each class waits for, and anything about the policy that its classes do not.
+func releaseNotes(policy listedAMIPolicy) []string {
+	if len(policy.Conditions) == 0 {
+		return []string{policy.Name + ": the controller has not answered this policy; kubectl karpenter doctor may say why"}
+	}
+	notes := lo.Map(policy.NodeClasses, func(rollout v1alpha1.Rollout, _ int) string {
+		return fmt.Sprintf("%s/%s: %s", policy.Name, rollout.Name, rollout.Message)
+	})
+	for _, condition := range policy.Conditions {
+		empty := len(policy.NodeClasses) == 0 && (condition.Type != status.ConditionReady || condition.IsFalse())
+		if empty || condition.Reason == v1alpha1.ReasonConflict {
+			notes = append(notes, policy.Name+": "+condition.Message)
+		}
+	}
+	return notes
+}
