@@ -108,7 +108,8 @@ func (r *amiRequest) choose(state string, pick func(v1alpha1.Rollout) string) er
 	if r.release != "" {
 		return nil
 	}
-	switch names := lo.Compact(lo.UniqMap(r.policy.Status.NodeClasses, func(rollout v1alpha1.Rollout, _ int) string { return pick(rollout) })); len(names) {
+	picked := lo.Map(r.policy.Status.NodeClasses, func(rollout v1alpha1.Rollout, _ int) string { return pick(rollout) })
+	switch names := lo.Uniq(lo.Compact(picked)); len(names) {
 	case 0:
 		return fmt.Errorf("no release of AMIPolicy %s %s; kubectl karpenter ami list shows where each one is", r.policy.Name, state)
 	case 1:

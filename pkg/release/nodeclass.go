@@ -67,7 +67,8 @@ func FromAMIs(amis []awsv1.AMI) []v1alpha1.Image {
 			selector.MatchExpressions = append(selector.MatchExpressions,
 				metav1.LabelSelectorRequirement{Key: r.Key, Operator: metav1.LabelSelectorOperator(r.Operator), Values: r.Values})
 		}
-		return v1alpha1.Image{ID: ami.ID, Name: ami.Name, Deprecated: ami.Deprecated, Requirements: metav1.FormatLabelSelector(selector)}
+		requirements := strings.TrimPrefix(metav1.FormatLabelSelector(selector), "<none>")
+		return v1alpha1.Image{ID: ami.ID, Name: ami.Name, Deprecated: ami.Deprecated, Requirements: requirements}
 	})
 }
 

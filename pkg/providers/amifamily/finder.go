@@ -28,8 +28,9 @@ import (
 )
 
 const (
-	callsTimeout    = 30 * time.Second
-	maxFilterValues = 200
+	callsTimeout = 30 * time.Second
+	// EC2 takes 200 filter values in a call, and the filter on state is one.
+	maxFilterValues = 199
 )
 
 // finder asks AWS, using only calls that stock Karpenter's IAM policy allows.

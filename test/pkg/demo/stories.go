@@ -6,7 +6,7 @@ var stories = []Story{
 
 	userDataStory,
 
-	// ami
+	amiStory,
 
 	// nodegroup
 

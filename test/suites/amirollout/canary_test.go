@@ -24,6 +24,7 @@ var _ = Describe("A canary stage", func() {
 		canary, main := f.pool("canary", 0), f.pool("main", 0)
 		canary.Spec.Replicas, main.Spec.Replicas = nil, nil
 		canaryApp, mainApp := objects.Deployment(canary.Name, 2, objects.InPool(canary)), objects.Deployment(main.Name, 1, objects.InPool(main))
+		env.RestartController() // Upstream's cache may hold a release from an earlier spec.
 		apply(f.class, canary, main, canaryApp, mainApp)
 		env.EventuallyExpectReady(canaryApp, mainApp)
 		canaryReady, mainReady := env.WatchReady(canaryApp), env.WatchReady(mainApp)

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -102,12 +103,13 @@ func (f *fixture) pool(name string, nodes int) *karpv1.NodePool {
 	return pool
 }
 
-// start returns when the policy has taken over a class that was already in use.
+// start returns when the class and its pools are on the latest release. The policy comes first: upstream's cache may hold an older one.
 func (f *fixture) start(pools ...*karpv1.NodePool) {
 	GinkgoHelper()
+	apply(f.policy)
+	env.EventuallyExpectCondition(f.policy, status.ConditionReady, metav1.ConditionTrue, "")
 	apply(f.class)
 	env.EventuallyExpectCondition(f.class, status.ConditionReady, metav1.ConditionTrue, "")
-	apply(f.policy)
 	for _, pool := range pools {
 		apply(pool)
 	}

@@ -1,0 +1,48 @@
+package rollout
+
+import (
+	"testing"
+
+	"github.com/awslabs/operatorpkg/status"
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+)
+
+func TestNodeStates(t *testing.T) {
+	const registered, initialized, rebooting = karpv1.ConditionTypeRegistered, karpv1.ConditionTypeInitialized, karpv1.ConditionTypeRebooting
+	node := func(ready corev1.ConditionStatus) *corev1.Node {
+		return &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}}}
+	}
+	ready := node(corev1.ConditionTrue)
+	for title, c := range map[string]struct {
+		conditions map[string]bool
+		node       *corev1.Node
+		deleting   bool
+		want       release.NodeState
+	}{
+		"booting":               {nil, nil, false, release.NodeUnregistered},
+		"not yet registered":    {nil, ready, false, release.NodeUninitialized},
+		"a startup taint stays": {map[string]bool{registered: true}, ready, false, release.NodeUninitialized},
+		"in service":            {map[string]bool{initialized: true}, ready, false, release.NodeReady},
+		"silent":                {map[string]bool{initialized: true}, node(corev1.ConditionUnknown), false, release.NodeNotReady},
+		"being deleted":         {map[string]bool{initialized: true}, node(corev1.ConditionFalse), true, release.NodeDisrupted},
+		"its Node is gone":      {map[string]bool{registered: true}, nil, false, release.NodeDisrupted},
+		"rebooting":             {map[string]bool{initialized: true, rebooting: true}, ready, false, release.NodeDisrupted},
+		"just rebooted":         {map[string]bool{rebooting: false}, ready, false, release.NodeDisrupted},
+		"back from a reboot":    {map[string]bool{initialized: true, rebooting: false}, ready, false, release.NodeReady},
+	} {
+		claim := &karpv1.NodeClaim{}
+		claim.DeletionTimestamp = lo.Ternary(c.deleting, new(metav1.Now()), nil)
+		for conditionType, isTrue := range c.conditions {
+			claim.Status.Conditions = append(claim.Status.Conditions, status.Condition{Type: conditionType, Status: lo.Ternary(isTrue, metav1.ConditionTrue, metav1.ConditionFalse)})
+		}
+		cached := claim.DeepCopy()
+		NewWithT(t).Expect(describe(claim, c.node).State).To(Equal(c.want), title)
+		NewWithT(t).Expect(claim).To(Equal(cached), "the claim is the cache's own")
+	}
+}
