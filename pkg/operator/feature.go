@@ -26,7 +26,8 @@ var features = []func(context.Context, *assembly) (feature, error){
 
 	newNodeGroupBindings,
 
-	// turndown
+	newPoolPauses,
+	newTurndown,
 }
 
 // feature is the places where one addition attaches to upstream. Any of them may be nil.

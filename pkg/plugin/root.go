@@ -68,7 +68,7 @@ func newRootCommand(s *session) *cobra.Command {
 
 		newAMICommand(s),
 
-	// turndown
+		newTurndownCommand(s),
 	)
 	return root
 }

@@ -1,0 +1,183 @@
+// Package sleep carries out TurndownSchedules: it observes, asks pkg/turndown for a plan, saves it and takes its steps.
+package sleep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
+	nodegroupprovider "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodegroup"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
+)
+
+const (
+	// passTimeout keeps a slow pass from removing the last nodes after their wake action has fired.
+	passTimeout = turndown.HandOverMargin / 2
+	// awsTimeout leaves a pass the time to resume pools and uncordon nodes when AWS does not answer.
+	awsTimeout = passTimeout / 3
+
+	afterStep     = 500 * time.Millisecond
+	whileChanging = 5 * time.Second
+	longestRetry  = 30 * time.Second
+	// longestIdle bounds the effect of a long poll interval, and of a clock that is set forward.
+	longestIdle = 5 * time.Minute
+)
+
+// Dependencies are what the controller is built from.
+type Dependencies struct {
+	KubeClient client.Client
+	// APIReader has no cache. Schedules and NodePools are read through it, since each pass builds on the last one's writes.
+	APIReader client.Reader
+	Schedules v1alpha1.Store[*v1alpha1.TurndownSchedule]
+	Bindings  v1alpha1.Store[*v1alpha1.NodeGroupBinding]
+	Groups    *nodegroupprovider.Provider
+	Recorder  events.Recorder
+	Clock     clock.Clock
+	Cluster   turndown.Cluster
+	// PollInterval is how often to look at a schedule that is at rest.
+	PollInterval time.Duration
+}
+
+// Controller has one worker, so that each schedule sees what the others have done.
+type Controller struct {
+	deps    Dependencies
+	drainer *drain.Drainer
+	// failures is by schedule. Losing it loses only a message and a back-off.
+	failures map[string]failure
+	gauges   *gauges
+}
+
+type failure struct {
+	stepErr error
+	passes  int
+}
+
+// NewController returns the controller of every TurndownSchedule.
+func NewController(deps Dependencies) *Controller {
+	return &Controller{deps: deps, drainer: drain.NewDrainer(deps.KubeClient, deps.Clock), failures: map[string]failure{}, gauges: newGauges()}
+}
+
+func (c *Controller) Name() string { return "turndownschedule.sleep" }
+
+// Reconcile sets its own pace even after an error: the queue's back-off grows to a quarter of an hour, and the morning cannot wait for that.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(injection.WithControllerName(ctx, c.Name()), passTimeout)
+	defer cancel()
+	if _, err := c.deps.Schedules.Get(ctx, request.Name); apierrors.IsNotFound(err) {
+		delete(c.failures, request.Name)
+		c.gauges.forget(request.Name)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		// The store has logged why, and delivers the schedule again once it can be read.
+		return reconcile.Result{RequeueAfter: longestRetry}, nil
+	}
+
+	plan, err := c.pass(ctx, request.Name)
+	wait := c.pace(plan)
+	switch last := c.failures[request.Name]; {
+	case err == nil:
+		delete(c.failures, request.Name)
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		wait = afterStep
+	default:
+		log.FromContext(ctx).Error(err, "failed carrying out turndownschedule")
+		wait = min(time.Second<<min(last.passes, 10), longestRetry)
+		last.passes++
+		c.failures[request.Name] = last
+	}
+	if next := plan.Status.NextTransition; next != nil {
+		wait = min(wait, max(next.Time.Sub(c.deps.Clock.Now()), time.Millisecond))
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (c *Controller) pass(ctx context.Context, name string) (turndown.Plan, error) {
+	o, err := c.observe(ctx, name)
+	if err != nil {
+		return turndown.Plan{}, err
+	}
+	last := c.failures[name]
+	o.StepErr = last.stepErr
+	plan := turndown.Decide(o)
+	saved := o.Schedule.DeepCopy()
+	if err := c.save(ctx, saved, plan); apierrors.IsConflict(err) {
+		return plan, err
+	} else if err != nil {
+		return plan, errors.Join(err, c.take(ctx, saved, lo.Filter(plan.Steps, func(step turndown.Step, _ int) bool { return step.Wakes() })))
+	}
+
+	last.stepErr = c.take(ctx, saved, plan.Steps)
+	c.failures[name] = last
+	if fmt.Sprint(last.stepErr) != fmt.Sprint(o.StepErr) {
+		// After a hand-over there may be no next pass to say how it went.
+		o.StepErr = last.stepErr
+		err = c.save(ctx, saved, turndown.Decide(o))
+	}
+	return plan, errors.Join(o.GroupsErr, last.stepErr, err)
+}
+
+// save writes the plan's status. The finalizer is on only while there is something to undo, so a schedule that is
+// awake can be deleted with no controller running.
+func (c *Controller) save(ctx context.Context, schedule *v1alpha1.TurndownSchedule, plan turndown.Plan) error {
+	if plan.Owes() && schedule.DeletionTimestamp == nil {
+		if err := c.editFinalizers(ctx, schedule, controllerutil.AddFinalizer); err != nil {
+			return err
+		}
+	}
+	if before := schedule.DeepCopy(); !equality.Semantic.DeepEqual(before.Status, plan.Status) {
+		schedule.Status = *plan.Status.DeepCopy()
+		if err := c.deps.KubeClient.Status().Update(ctx, schedule); err != nil {
+			return fmt.Errorf("saving the status, %w", err)
+		}
+		c.announceChanges(ctx, before, schedule)
+	}
+	for _, alert := range plan.Alerts {
+		c.warn(schedule, alert.Reason, alert.Message)
+	}
+	c.gauges.record(schedule.Name, plan, c.deps.Clock.Now())
+	if plan.Owes() {
+		return nil
+	}
+	return c.editFinalizers(ctx, schedule, controllerutil.RemoveFinalizer)
+}
+
+func (c *Controller) editFinalizers(ctx context.Context, schedule *v1alpha1.TurndownSchedule, edit func(client.Object, string) bool) error {
+	stored := schedule.DeepCopy()
+	if !edit(schedule, apis.TurndownFinalizer) {
+		return nil
+	}
+	if err := c.deps.KubeClient.Patch(ctx, schedule, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("patching finalizers, %w", err)
+	}
+	return nil
+}
+
+// pace is how long to wait after a pass that went well.
+func (c *Controller) pace(plan turndown.Plan) time.Duration {
+	// A drain is repeated for as long as something holds it, so it is no sign of progress.
+	progressed := slices.ContainsFunc(plan.Steps, func(step turndown.Step) bool { return step.Verb != turndown.Drain && step.Verb != turndown.ForceDrain })
+	switch {
+	case progressed || plan.Again:
+		return afterStep
+	case plan.Changing:
+		return min(c.deps.PollInterval, whileChanging)
+	default:
+		return min(c.deps.PollInterval, longestIdle)
+	}
+}

@@ -1,0 +1,18 @@
+package drain
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Inspect reports how far a drain that began at since has come. It changes nothing.
+func (d *Drainer) Inspect(ctx context.Context, node *corev1.Node, since time.Time) (Progress, error) {
+	pods, err := d.podsToMove(ctx, node, since)
+	if err != nil || len(pods) == 0 {
+		return Progress{Drained: err == nil}, err
+	}
+	blockers, err := d.Blockers(ctx, node)
+	return Progress{Remaining: len(pods), Blockers: blockers}, err
+}

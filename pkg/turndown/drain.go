@@ -1,0 +1,78 @@
+package turndown
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+)
+
+// startDraining starts the clock of drainTimeout. Drains are observed only once it runs, so that takes a pass.
+func (p *planner) startDraining() *Note {
+	if p.Status.DrainStartedAt != nil {
+		return nil
+	}
+	p.Status.DrainStartedAt, p.Again = stamp(p.Now), true
+	return note(ReasonDraining, "Starting to drain")
+}
+
+func (p *planner) deadline() time.Time { return p.Status.DrainStartedAt.Add(p.drainTimeout) }
+
+func (p *planner) overdue() bool { return !p.Now.Before(p.deadline()) }
+
+// cordon reports whether the node is cordoned already.
+func (p *planner) cordon(node *corev1.Node) bool {
+	p.cordoned.Insert(node.Name)
+	if !node.Spec.Unschedulable {
+		p.do(Step{Verb: Cordon, Node: node})
+	}
+	return node.Spec.Unschedulable
+}
+
+// drain makes a pass over a cordoned node, and reports whether the node may go.
+func (p *planner) drain(node *corev1.Node) bool {
+	drained := p.Drains[node.Name].Drained
+	switch {
+	case doNotDisrupt(node) && !p.overdue():
+		return false
+	case drained:
+	case p.overdue():
+		if p.holdOn(node, nil) != "" {
+			p.alert(ReasonDrainTimedOut, "drainTimeout ended at %s, so PodDisruptionBudgets and %s no longer hold nodes",
+				format(p.deadline()), karpv1.DoNotDisruptAnnotationKey)
+		}
+		p.do(Step{Verb: ForceDrain, Node: node})
+	default:
+		p.do(Step{Verb: Drain, Node: node})
+	}
+	return drained
+}
+
+// holdOn says what would hold a node until the deadline, leaving some pods out of account.
+func (p *planner) holdOn(node *corev1.Node, ignored sets.Set[types.NamespacedName]) string {
+	if doNotDisrupt(node) {
+		return fmt.Sprintf("node %s has %s", node.Name, karpv1.DoNotDisruptAnnotationKey)
+	}
+	for _, blocker := range p.Drains[node.Name].Blockers {
+		if !ignored.Has(blocker.Pod) {
+			return fmt.Sprintf("on node %s, %s", node.Name, blocker)
+		}
+	}
+	return ""
+}
+
+func (p *planner) drainNote(nodes int, of string, holds []string) *Note {
+	if len(holds) == 0 || p.overdue() {
+		return note(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
+	}
+	return note(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, format(p.deadline()), slices.Min(holds))
+}
+
+func doNotDisrupt(object metav1.Object) bool {
+	return object.GetAnnotations()[karpv1.DoNotDisruptAnnotationKey] == "true"
+}

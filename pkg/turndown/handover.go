@@ -1,0 +1,110 @@
+package turndown
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// HandOverMargin is the least time before waking at which the last nodes may still go. Any later, and the call that
+// removes them could take effect after the wake action has fired. A plan's steps must be taken well within it.
+const HandOverMargin = 5 * time.Minute
+
+// prepareHandOver waits, in Sleep mode, until the controller has no work left. The last nodes are never cordoned or
+// drained: were the hand-over then to fail, a restarted controller would have nowhere to run.
+func (p *planner) prepareHandOver() *Note {
+	if len(p.lastGroups()) == 0 {
+		return nil
+	}
+	if wait := p.startDraining(); wait != nil {
+		return wait
+	}
+	if holds := p.holdsOnLastNodes(); len(holds) > 0 && !p.overdue() {
+		return p.drainNote(len(holds), "node groups", holds)
+	}
+	for _, other := range p.Others {
+		// Two schedules that have both come this far must not wait for each other.
+		asleep := lo.FromPtr(other.StatusConditions(status.WithObservedOnly()).Get(v1alpha1.ConditionTypeAsleep))
+		busy := other.Status.State == v1alpha1.TurndownStateGoingToSleep || other.Status.State == v1alpha1.TurndownStateWaking
+		if busy && asleep.Reason != ReasonAwaitingSchedule {
+			return note(ReasonAwaitingSchedule, "Keeping the controller up for TurndownSchedule %s, which is %s", other.Name, other.Status.State)
+		}
+	}
+	return nil
+}
+
+func (p *planner) holdsOnLastNodes() []string {
+	essentialPods := sets.New[types.NamespacedName]()
+	for _, e := range p.essentials {
+		for _, pod := range e.pods {
+			essentialPods.Insert(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+		}
+	}
+	nodes := lo.Compact(lo.Map(p.Status.KeptNodes, func(kept v1alpha1.KeptNode, _ int) *corev1.Node {
+		return lo.Ternary(strings.HasPrefix(kept.Reason, scaleInProtection), nil, p.nodesByName[kept.Name])
+	}))
+	return lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string { return p.holdOn(node, essentialPods) }))
+}
+
+// handOver removes the last nodes, and leaves the morning to the wake actions. It waits for nothing afterwards,
+// because the status has to say Asleep while there is still a controller to write it.
+func (p *planner) handOver() *Note {
+	groups := p.lastGroups()
+	if len(groups) == 0 {
+		return nil
+	}
+	if p.wakeAt.Sub(p.Now) < HandOverMargin {
+		return note(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", format(p.wakeAt))
+	}
+	if p.Status.HandedOverAt == nil {
+		p.Status.HandedOverAt = stamp(p.Now)
+	}
+	controllers, others := lo.FilterReject(groups, func(g Group, _ int) bool { return p.keepsController(g) })
+	for _, g := range slices.Concat(others, controllers) {
+		if !g.updating() {
+			p.do(Step{Verb: HandOver, Group: g.Group, Size: emptySize(g)})
+		}
+	}
+	return nil
+}
+
+// lastGroups are those that Sleep mode has yet to empty.
+func (p *planner) lastGroups() []Group {
+	if p.Schedule.Spec.Controller != v1alpha1.TurndownModeSleep {
+		return nil
+	}
+	return slices.DeleteFunc(p.savedGroups(), func(g Group) bool { return g.Size.Desired <= emptySize(g).Desired })
+}
+
+// emptySize still counts protected instances. AWS would not remove them, and would launch none in their place.
+func emptySize(g Group) nodegroup.Size {
+	protected := capacity(lo.Filter(g.members(), func(instance nodegroup.Instance, _ int) bool { return instance.Protected }))
+	return nodegroup.Size{Max: g.size().Max, Desired: min(protected, g.Size.Desired)}
+}
+
+func (p *planner) keepsController(g Group) bool {
+	return slices.ContainsFunc(p.Status.KeptNodes, func(kept v1alpha1.KeptNode) bool {
+		return strings.Contains(kept.Reason, theController) &&
+			slices.ContainsFunc(g.Instances, func(instance nodegroup.Instance) bool { return instance.ID == kept.InstanceID })
+	})
+}
+
+// groupBackEarly finds a group that someone has scaled up since the hand-over. With no controller to read an
+// override, that is how a cluster is woken. A hand-over that failed looks different: the survivors are still in service.
+func (p *planner) groupBackEarly() (Group, bool) {
+	if p.Status.HandedOverAt == nil {
+		return Group{}, false
+	}
+	return lo.Find(p.savedGroups(), func(g Group) bool {
+		return recordOf(&p.Status, g.NodeGroupReference).RestoredAt == nil && g.Size.Desired > capacity(p.keptOf(g))
+	})
+}

@@ -1,0 +1,112 @@
+package turndown
+
+import (
+	"slices"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/util/sets"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+)
+
+const (
+	// groupsHeadStart is how long pools wait for the groups in the morning. A pause ends by itself after that.
+	groupsHeadStart = 15 * time.Minute
+	// terminationGrace is how long a NodeClaim gets after drainTimeout, for its pods to stop and its volumes to detach.
+	terminationGrace = 5 * time.Minute
+)
+
+// pausePools records the pools, for renewPauses to annotate, and waits until upstream's provisioners would skip them.
+func (p *planner) pausePools() (wait *Note) {
+	if recorded := sets.New(p.Status.NodePools...); !recorded.IsSuperset(p.pools) {
+		p.Status.NodePools = sets.List(recorded.Union(p.pools))
+		p.Status.DrainStartedAt = nil
+	}
+	for _, pool := range p.NodePools {
+		ready := pool.StatusConditions(status.WithObservedOnly()).IsTrue(status.ConditionReady)
+		if p.pools.Has(pool.Name) && (ready || !asleepUntil(pool).After(p.Now)) {
+			wait = note(ReasonPreparing, "Pausing NodePool %s", pool.Name)
+		}
+	}
+	return wait
+}
+
+// renewPauses follows the wake time whatever else is held up, so that a longer night does not end early and a shorter one does not run late.
+func (p *planner) renewPauses() {
+	until := p.wakeAt.Add(groupsHeadStart)
+	for _, pool := range p.NodePools {
+		if p.sleepy() && p.pools.Has(pool.Name) && slices.Contains(p.Status.NodePools, pool.Name) && !asleepUntil(pool).Equal(until) {
+			p.do(Step{Verb: Pause, NodePool: pool, Time: until})
+		}
+	}
+}
+
+// asleepUntil is zero for a pool with no such annotation, or with one that pauses nothing.
+func asleepUntil(pool *karpv1.NodePool) time.Time {
+	until, _ := apis.ParseTime(pool.Annotations[apis.AsleepUntilAnnotationKey])
+	return until
+}
+
+// emptyPools goes before the groups, because upstream needs the controller and DNS to terminate these nodes.
+func (p *planner) emptyPools() *Note {
+	claims := p.claims()
+	if len(claims) == 0 {
+		return nil
+	}
+	if wait := p.startDraining(); wait != nil {
+		return wait
+	}
+	var holds []string
+	for _, claim := range claims {
+		if hold := p.removeClaim(claim); hold != "" {
+			holds = append(holds, hold)
+		}
+	}
+	return p.drainNote(len(claims), "NodePools", holds)
+}
+
+// removeClaim returns what holds the claim's node, if anything. A held claim is not deleted before the deadline:
+// that could not be undone by waking, and would start the claim's own terminationGracePeriod.
+func (p *planner) removeClaim(claim *karpv1.NodeClaim) (hold string) {
+	node := p.nodesByName[claim.Status.NodeName]
+	deleted := claim.DeletionTimestamp != nil
+	if node != nil {
+		hold = p.holdOn(node, nil)
+		if hold == "" && !deleted && doNotDisrupt(claim) {
+			hold = "NodeClaim " + claim.Name + " has " + karpv1.DoNotDisruptAnnotationKey
+		}
+	}
+	switch {
+	case hold != "" && !p.overdue():
+		if !deleted && p.cordon(node) && !doNotDisrupt(claim) {
+			p.drain(node)
+		}
+		return hold
+	case !deleted:
+		if node != nil {
+			p.cordoned.Insert(node.Name)
+		}
+		p.do(Step{Verb: Delete, NodeClaim: claim})
+	case p.overdue():
+		p.expedite(claim)
+		// Until upstream has tainted the node, its pods would be put straight back.
+		if node != nil && p.cordon(node) {
+			p.drain(node)
+		}
+	}
+	return ""
+}
+
+func (p *planner) expedite(claim *karpv1.NodeClaim) {
+	deadline := p.Now.Add(terminationGrace)
+	if set, err := time.Parse(time.RFC3339, claim.Annotations[karpv1.NodeClaimTerminationTimestampAnnotationKey]); err != nil || set.After(deadline) {
+		p.do(Step{Verb: Expedite, NodeClaim: claim, Time: deadline})
+	}
+}
+
+func (p *planner) claims() []*karpv1.NodeClaim {
+	return lo.Filter(p.NodeClaims, func(claim *karpv1.NodeClaim, _ int) bool { return p.pools.Has(claim.Labels[karpv1.NodePoolLabelKey]) })
+}

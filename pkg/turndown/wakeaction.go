@@ -1,0 +1,66 @@
+package turndown
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
+)
+
+// placeWakeActions lets sleep go on only when every action has been read back from AWS as it should be.
+func (p *planner) placeWakeActions() (wait *Note) {
+	for _, g := range p.savedGroups() {
+		if !NeedsWakeAction(p.Schedule, g.NodeGroupReference) {
+			continue
+		}
+		record := recordOf(&p.Status, g.NodeGroupReference)
+		action := wakeAction(*record.Saved, p.wakeAt, g.Waking.Actions)
+		record.WakeActionAt = stamp(action.Start)
+		if !slices.ContainsFunc(g.Waking.Actions, func(placed nodegroup.ScheduledAction) bool { return sameAction(placed, action) }) {
+			p.do(Step{Verb: PutWakeAction, Group: g.Group, Action: action})
+			wait = note(ReasonPlacingWakeAction, "Staying up until the wake action of %s has been read back from AWS", g.NodeGroupReference)
+		}
+	}
+	return wait
+}
+
+// wakeAction fires at an instant worked out here, so that AWS's idea of cron and of daylight saving does not matter.
+// It then fires hourly until the controller is back to delete it, because AWS never replays a firing that failed.
+func wakeAction(saved v1alpha1.SavedSize, wakeAt time.Time, existing []nodegroup.ScheduledAction) nodegroup.ScheduledAction {
+	start := wakeAt.Add(time.Minute - time.Nanosecond).Truncate(time.Minute).UTC()
+	// No two actions of a group may start together.
+	taken := func(other nodegroup.ScheduledAction) bool {
+		return other.Name != apis.WakeActionName && other.Start.Equal(start)
+	}
+	for slices.ContainsFunc(existing, taken) {
+		start = start.Add(time.Minute)
+	}
+	return nodegroup.ScheduledAction{
+		Name:       apis.WakeActionName,
+		Start:      start,
+		Recurrence: fmt.Sprintf("%d * * * *", start.Minute()),
+		Size:       nodegroup.Size(saved),
+	}
+}
+
+func sameAction(a, b nodegroup.ScheduledAction) bool {
+	return a.Name == b.Name && a.Start.Equal(b.Start) && a.Recurrence == b.Recurrence && a.Size == b.Size
+}
+
+// removeWakeAction reports whether the group is known to have none.
+func (p *planner) removeWakeAction(g Group, record v1alpha1.SleepingNodeGroup) bool {
+	if record.WakeActionAt == nil || g.AutoScalingGroup == "" {
+		return true
+	}
+	if g.Waking == nil {
+		return false
+	}
+	placed := slices.ContainsFunc(g.Waking.Actions, func(action nodegroup.ScheduledAction) bool { return action.Name == apis.WakeActionName })
+	if placed {
+		p.do(Step{Verb: DeleteWakeAction, Group: g.Group})
+	}
+	return !placed
+}
