@@ -39,6 +39,8 @@ func newOverrideCommand(s *session, verb, short string, state v1alpha1.TurndownS
 		Short: short,
 		Long:  short + ". It sets spec.override. SCHEDULE may be left out if there is only one.",
 		Args:  cobra.MaximumNArgs(1),
+
+		ValidArgsFunction: s.completeNames(func() client.ObjectList { return &v1alpha1.TurndownScheduleList{} }),
 		RunE: func(command *cobra.Command, args []string) error {
 			end, err := overrideEnd(until, length, s.clock.Now())
 			if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -60,7 +61,9 @@ type Controller struct {
 	drainer *drain.Drainer
 	// failures is by schedule. Losing it loses only a message and a back-off.
 	failures map[string]failure
-	gauges   *gauges
+	// removed holds the instances that were terminated a moment ago.
+	removed *cache.Expiring
+	gauges  *gauges
 }
 
 type failure struct {
@@ -70,7 +73,10 @@ type failure struct {
 
 // NewController returns the controller of every TurndownSchedule.
 func NewController(deps Dependencies) *Controller {
-	return &Controller{deps: deps, drainer: drain.NewDrainer(deps.KubeClient, deps.Clock), failures: map[string]failure{}, gauges: newGauges()}
+	return &Controller{
+		deps: deps, drainer: drain.NewDrainer(deps.KubeClient, deps.Clock),
+		failures: map[string]failure{}, removed: cache.NewExpiringWithClock(deps.Clock), gauges: newGauges(),
+	}
 }
 
 func (c *Controller) Name() string { return "turndownschedule.sleep" }

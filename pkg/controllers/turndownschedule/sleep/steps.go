@@ -86,12 +86,25 @@ func (c *Controller) takeInAWS(ctx context.Context, step turndown.Step) error {
 	case turndown.DeleteWakeAction:
 		return c.deps.Groups.DeleteScheduledAction(ctx, step.Group, apis.WakeActionName)
 	case turndown.Remove:
-		return c.deps.Groups.RemoveInstance(ctx, step.Instance)
+		return c.remove(ctx, step.Instance)
 	case turndown.Shrink, turndown.HandOver, turndown.Restore:
 		return c.deps.Groups.Resize(ctx, step.Group, step.Size)
 	default:
 		return fmt.Errorf("unknown step %s", step)
 	}
+}
+
+// remove does not repeat itself when AWS's reads lag. AWS does not say whether a second call would lower the desired
+// capacity again, which would leave it to choose the next instance.
+func (c *Controller) remove(ctx context.Context, instance string) error {
+	if _, lately := c.removed.Get(instance); lately {
+		return nil
+	}
+	err := c.deps.Groups.RemoveInstance(ctx, instance)
+	if err == nil {
+		c.removed.Set(instance, true, time.Minute)
+	}
+	return err
 }
 
 func wrap(doing string, err error) error {
