@@ -19,8 +19,8 @@ import (
 // removes them could take effect after the wake action has fired. A plan's steps must be taken well within it.
 const HandOverMargin = 5 * time.Minute
 
-// prepareHandOver waits, in Sleep mode, until the controller has no work left. The last nodes are never cordoned or
-// drained: were the hand-over then to fail, a restarted controller would have nowhere to run.
+// prepareHandOver waits, in Sleep mode, until the controller has no work left. The last nodes are not cordoned or
+// drained beforehand: were the hand-over then to fail, a restarted controller would have nowhere to run.
 func (p *planner) prepareHandOver() *Note {
 	if len(p.lastGroups()) == 0 {
 		return nil
@@ -60,6 +60,7 @@ func (p *planner) holdsOnLastNodes() []string {
 func (p *planner) handOver() *Note {
 	groups := p.lastGroups()
 	if len(groups) == 0 {
+		p.vacate()
 		return nil
 	}
 	if p.wakeAt.Sub(p.Now) < HandOverMargin {
@@ -75,6 +76,30 @@ func (p *planner) handOver() *Note {
 		}
 	}
 	return nil
+}
+
+// vacate lets go of the last nodes once AWS is terminating them all. EKS, or a termination hook, would otherwise wait
+// for the budgets of the controller and DNS, whose last replicas have nowhere to go.
+func (p *planner) vacate() {
+	var leaving []*corev1.Node
+	for _, g := range p.savedGroups() {
+		for _, instance := range g.Instances {
+			if p.Status.HandedOverAt == nil || instance.Protected || !p.keeps(instance.ID) {
+				continue
+			}
+			if !instance.State.Leaving() {
+				p.Changing = true
+				return
+			}
+			leaving = append(leaving, p.nodesByInstance[instance.ID])
+		}
+	}
+	leaving = lo.Compact(leaving)
+	if lo.CountBy(leaving, p.cordon) == len(leaving) {
+		for _, node := range leaving {
+			p.do(Step{Verb: ForceDrain, Node: node})
+		}
+	}
 }
 
 // lastGroups are those that Sleep mode has yet to empty.

@@ -21,7 +21,8 @@ func TestSleepGoesToZeroAndAWSBringsItBack(t *testing.T) {
 	w.expect(asleep, turndown.ReasonAsleep)
 	w.Expect(w.Nodes).To(BeEmpty())
 	w.Expect(w.verbs()[0]).To(Equal(turndown.PutWakeAction))
-	w.Expect(lo.LastOrEmpty(w.taken).String()).To(Equal("HandOver karpenter"))
+	w.Expect(lo.Filter(w.taken, func(step turndown.Step, _ int) bool { return step.Verb == turndown.HandOver })).
+		To(HaveExactElements(HaveField("Group.Name", "dns"), HaveField("Group.Name", "karpenter")))
 	w.Expect(w.group("dns").Waking.Actions).To(ConsistOf(nodegroup.ScheduledAction{
 		Name: apis.WakeActionName, Start: at(morning), Recurrence: "0 * * * *", Size: nodegroup.Size{Min: 1, Max: 5, Desired: 3},
 	}))
@@ -149,6 +150,21 @@ func TestAFailedHandOverIsNotTakenForAnEarlyWake(t *testing.T) {
 	w.run()
 	w.Expect(w.Nodes).To(BeEmpty())
 	w.Expect(w.alerts).To(BeEmpty())
+}
+
+func TestTheLastNodesAreVacatedOnlyOnceAWSIsTerminatingThemAll(t *testing.T) {
+	w := newWorld(t, toZero)
+	w.Now = at(evening)
+	w.runUntil(func() bool { return w.Schedule.Status.HandedOverAt != nil })
+	steps := func(state nodegroup.InstanceState) []turndown.Step {
+		w.group("karpenter").Instances[0].State = state
+		return turndown.Decide(w.observe()).Steps
+	}
+	w.Expect(steps(nodegroup.StateInService)).To(BeEmpty())
+	for _, step := range steps(nodegroup.StateTerminatingWait) {
+		w.take(step)
+	}
+	w.Expect(steps(nodegroup.StateTerminatingWait)).To(ConsistOf(HaveField("Verb", turndown.ForceDrain), HaveField("Verb", turndown.ForceDrain)))
 }
 
 func TestWakingOneGroupByHandWakesAllUntilTheNextEvening(t *testing.T) {

@@ -40,7 +40,7 @@ func (w *world) take(step turndown.Step) {
 	case turndown.Drain, turndown.ForceDrain:
 		w.Expect(step.Node.Spec.Unschedulable).To(BeTrue(), "a node is cordoned before it is drained")
 		w.evict(step.Node.Name, step.Verb == turndown.ForceDrain)
-		w.Expect(w.controllerRuns()).To(BeTrue(), "the controller drained its last node")
+		w.Expect(w.controllerRuns() || w.group("karpenter").Size.Desired == 0).To(BeTrue(), "the controller drained its last node")
 	case turndown.Delete:
 		step.NodeClaim.DeletionTimestamp = new(metav1.NewTime(w.Now))
 	case turndown.Expedite:

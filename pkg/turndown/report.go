@@ -34,7 +34,7 @@ func (p *planner) report(sleeping, waking *Note) {
 	p.Status.Warnings = p.warnings()
 	p.Status.DryRun = p.dryRun()
 	p.NodesRemaining = len(p.claims()) + lo.SumBy(p.groups, func(g Group) int { return len(g.Instances) })
-	p.Changing = waking != nil || (sleeping != nil && sleeping.Reason != ReasonUnfitGroup)
+	p.Changing = p.Changing || waking != nil || (sleeping != nil && sleeping.Reason != ReasonUnfitGroup)
 }
 
 func (p *planner) state(sleeping, waking *Note) (v1alpha1.TurndownState, Note) {

@@ -10,5 +10,5 @@ var stories = []Story{
 
 	// nodegroup
 
-	// turndown
+	turndownStory,
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -59,23 +58,24 @@ type Dependencies struct {
 type Controller struct {
 	deps    Dependencies
 	drainer *drain.Drainer
-	// failures is by schedule. Losing it loses only a message and a back-off.
-	failures map[string]failure
+	memory  map[string]*memory
 	// removed holds the instances that were terminated a moment ago.
 	removed *cache.Expiring
 	gauges  *gauges
 }
 
-type failure struct {
-	stepErr error
-	passes  int
+// memory is what one pass over a schedule leaves for the next. Losing it loses only a message and a pace.
+type memory struct {
+	steps    string
+	stepErr  error
+	failures int
 }
 
 // NewController returns the controller of every TurndownSchedule.
 func NewController(deps Dependencies) *Controller {
 	return &Controller{
 		deps: deps, drainer: drain.NewDrainer(deps.KubeClient, deps.Clock),
-		failures: map[string]failure{}, removed: cache.NewExpiringWithClock(deps.Clock), gauges: newGauges(),
+		memory: map[string]*memory{}, removed: cache.NewExpiringWithClock(deps.Clock), gauges: newGauges(),
 	}
 }
 
@@ -86,7 +86,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	ctx, cancel := context.WithTimeout(injection.WithControllerName(ctx, c.Name()), passTimeout)
 	defer cancel()
 	if _, err := c.deps.Schedules.Get(ctx, request.Name); apierrors.IsNotFound(err) {
-		delete(c.failures, request.Name)
+		delete(c.memory, request.Name)
 		c.gauges.forget(request.Name)
 		return reconcile.Result{}, nil
 	} else if err != nil {
@@ -94,18 +94,21 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: longestRetry}, nil
 	}
 
-	plan, err := c.pass(ctx, request.Name)
-	wait := c.pace(plan)
-	switch last := c.failures[request.Name]; {
+	if c.memory[request.Name] == nil {
+		c.memory[request.Name] = &memory{}
+	}
+	last := c.memory[request.Name]
+	plan, err := c.pass(ctx, request.Name, last)
+	wait := c.pace(plan, last)
+	switch {
 	case err == nil:
-		delete(c.failures, request.Name)
+		last.failures = 0
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		wait = afterStep
 	default:
 		log.FromContext(ctx).Error(err, "failed carrying out turndownschedule")
-		wait = min(time.Second<<min(last.passes, 10), longestRetry)
-		last.passes++
-		c.failures[request.Name] = last
+		wait = min(time.Second<<min(last.failures, 10), longestRetry)
+		last.failures++
 	}
 	if next := plan.Status.NextTransition; next != nil {
 		wait = min(wait, max(next.Time.Sub(c.deps.Clock.Now()), time.Millisecond))
@@ -113,12 +116,11 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
 
-func (c *Controller) pass(ctx context.Context, name string) (turndown.Plan, error) {
+func (c *Controller) pass(ctx context.Context, name string, last *memory) (turndown.Plan, error) {
 	o, err := c.observe(ctx, name)
 	if err != nil {
 		return turndown.Plan{}, err
 	}
-	last := c.failures[name]
 	o.StepErr = last.stepErr
 	plan := turndown.Decide(o)
 	saved := o.Schedule.DeepCopy()
@@ -129,7 +131,6 @@ func (c *Controller) pass(ctx context.Context, name string) (turndown.Plan, erro
 	}
 
 	last.stepErr = c.take(ctx, saved, plan.Steps)
-	c.failures[name] = last
 	if fmt.Sprint(last.stepErr) != fmt.Sprint(o.StepErr) {
 		// After a hand-over there may be no next pass to say how it went.
 		o.StepErr = last.stepErr
@@ -174,14 +175,15 @@ func (c *Controller) editFinalizers(ctx context.Context, schedule *v1alpha1.Turn
 	return nil
 }
 
-// pace is how long to wait after a pass that went well.
-func (c *Controller) pace(plan turndown.Plan) time.Duration {
-	// A drain is repeated for as long as something holds it, so it is no sign of progress.
-	progressed := slices.ContainsFunc(plan.Steps, func(step turndown.Step) bool { return step.Verb != turndown.Drain && step.Verb != turndown.ForceDrain })
+// pace is how long to wait after a pass that went well. Steps that only repeat the last pass's are no sign of progress.
+func (c *Controller) pace(plan turndown.Plan, last *memory) time.Duration {
+	steps := fmt.Sprint(plan.Steps)
+	progressed := len(plan.Steps) > 0 && steps != last.steps
+	last.steps = steps
 	switch {
 	case progressed || plan.Again:
 		return afterStep
-	case plan.Changing:
+	case plan.Changing || len(plan.Steps) > 0:
 		return min(c.deps.PollInterval, whileChanging)
 	default:
 		return min(c.deps.PollInterval, longestIdle)

@@ -43,7 +43,8 @@ func (c *Controller) observe(ctx context.Context, name string) (turndown.Observa
 		return o, fmt.Errorf("listing the cluster, %w", err)
 	}
 	o.NodePools, o.NodeClaims, o.Nodes, o.Pods = lo.ToSlicePtr(pools.Items), lo.ToSlicePtr(claims.Items), lo.ToSlicePtr(nodes.Items), lo.ToSlicePtr(pods.Items)
-	// The cache has no order, and messages name the first of several.
+	// The cache has no order, and an unchanged cluster should give the same plan.
+	slices.SortFunc(o.NodeClaims, func(a, b *karpv1.NodeClaim) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(o.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 
 	o.Drains = map[string]drain.Progress{}
