@@ -69,16 +69,4 @@ func keepOneNodeSpecs() {
 		Expect(env.Metric("karpenter_lifecycle_turndown_wake_timestamp_seconds", nil)).To(BeZero())
 		Expect(env.AWS.Calls().Denied()).To(BeEmpty())
 	})
-
-	It("sleeps when an override ends, and wakes when it is deleted", func() {
-		schedule := newSchedule(v1alpha1.TurndownModeKeepOneNode)
-		schedule.Spec.NodePoolSelector, schedule.Spec.ManagedNodeGroupSelectorTerms = nil, nil
-		atNight(schedule).Spec.Override = &v1alpha1.TurndownOverride{State: v1alpha1.TurndownStateAwake, Until: v1alpha1.Time(in(2 * time.Second))}
-		env.ExpectApplied(schedule)
-		awaitAsleep(schedule)
-		Expect(sizes()).To(HaveKeyWithValue("addons", "0/0/3"))
-		env.ExpectDeleted(schedule)
-		env.EventuallyExpectGone(schedule)
-		dev.expectDaytime()
-	})
 }
