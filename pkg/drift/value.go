@@ -56,7 +56,7 @@ func ParseValue(raw string) (Value, error) {
 	}
 	if startsLikeDate.MatchString(text[:min(len(text), maxDateBytes)]) {
 		return Value{}, fmt.Errorf("%s starts like a date but is not a valid time with a zone; "+
-			"write it like 2026-12-31T02:00:00Z, or write text that starts with a word to replace nodes now", quote(text))
+			`write it like 2026-12-31T02:00:00Z, or put a word such as "now" before it to replace nodes at once`, quote(text))
 	}
 	return Value{Text: text}, nil
 }

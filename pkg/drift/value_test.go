@@ -44,6 +44,7 @@ func TestAmbiguousValuesRequestNothingAndSayHowToWriteThem(t *testing.T) {
 		value, err := drift.ParseValue(raw)
 		NewWithT(t).Expect(value).To(BeZero(), raw)
 		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(`"`+raw+`"`), ContainSubstring("write it like 2026-12-31T02:00:00Z"))), raw)
+		NewWithT(t).Expect(drift.ParseValue("now "+raw)).To(Equal(drift.Value{Text: "now " + raw}), "the message's other advice")
 	}
 }
 

@@ -198,11 +198,12 @@ func (p *driftProgress) addBinding(ctx context.Context, kubeClient client.Reader
 		return fmt.Errorf("getting %s, %w", target, err)
 	}
 	value, _ := drift.ParseValue(binding.Annotations[apis.DriftRequestedAnnotationKey])
+	understood, _ := drift.ParseValue(lo.FromPtr(binding.Status.DriftRequest).Value)
 	upToDate := lo.FromPtr(binding.StatusConditions().Get(v1alpha1.NodeGroupBindingConditionUpToDate))
 	switch status := binding.Status; {
 	case !value.Requested():
 		return withdrawnDrift(target)
-	case status.DriftRequest == nil || status.DriftRequest.Value != value.Text:
+	case understood.Text != value.Text:
 		p.waits = append(p.waits, awaitingController)
 	case value.At.After(now):
 		p.awaitTime(value.At, now)
