@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
 )
 
 func manifestSpecs() {
@@ -48,5 +50,19 @@ func manifestSpecs() {
 			env.EventuallyExpectCondition(policy, "Ready", metav1.ConditionTrue, "")
 			env.ExpectDeleted(policy)
 		}
+	})
+
+	It("stop governing when their CRD is removed", func() {
+		f := newFleet("orphaned", 1, doNotDisrupt)
+		launch(f)
+		f.govern("cordon: {}")
+		env.ExpectAnnotated(f.pool, key, "true")
+		marks := func() map[string]string { return environment.Current(env, f.pool).Annotations }
+		Eventually(marks).Should(HaveKeyWithValue(apis.GovernedByAnnotationKey, "DriftPolicy/orphaned"))
+		Eventually(f.settled).Should(ConsistOf(HaveField("Spec.Unschedulable", true)))
+
+		Expect(env.Kubectl("delete", "crd", "driftpolicies."+apis.Group)).Error().NotTo(HaveOccurred())
+		Eventually(marks).ShouldNot(HaveKey(apis.GovernedByAnnotationKey))
+		Eventually(f.settled).Should(ConsistOf(HaveField("Spec.Unschedulable", false)))
 	})
 }

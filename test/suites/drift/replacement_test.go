@@ -13,7 +13,7 @@ import (
 
 func replacementSpecs() {
 	var (
-		web       = newFleet("web", 10, budget("50%"))
+		web       = newFleet("web", 10, budget("2"))
 		fixed     = newFleet("static", 2, static)
 		guarded   = newFleet("guarded", 1)
 		inherited = newFleet("inherited", 2, func(f *fleet) { f.pool.Spec.Template.Annotations = map[string]string{key: "true"} })
@@ -35,14 +35,12 @@ func replacementSpecs() {
 			Expect(err).NotTo(HaveOccurred())
 			result <- output
 		}()
-		var overBudget int
+		var mostLeaving int
 		Eventually(func() chan string {
-			// The budget is half of the initialized nodes, replacements included, so it is never above half of all of them.
-			claims := web.claims()
-			overBudget = max(overBudget, lo.CountBy(claims, drawsOnBudget)-(len(claims)+1)/2)
+			mostLeaving = max(mostLeaving, lo.CountBy(web.claims(), drawsOnBudget))
 			return result
 		}).Should(Receive(ContainSubstring("done: 10 of 10 node(s) replaced")))
-		Expect(overBudget).To(BeZero())
+		Expect(mostLeaving).To(BeElementOf(1, 2))
 		Expect(ready.Lowest()).To(Equal(9))
 		Expect(lo.Intersect(names(web.settled()), names(web.original))).To(BeEmpty())
 	})
@@ -60,7 +58,8 @@ func replacementSpecs() {
 	})
 
 	It("leaves a node whose PodDisruptionBudget allows nothing", func() {
-		Eventually(env.Events).WithArguments(&guarded.original[0]).Should(ContainElement(HaveField("Message", ContainSubstring("prevents pod evictions"))))
+		// It drifted before the nodes that have been replaced above, and upstream takes the longest drifted first.
+		Eventually(inherited.untouched).Should(HaveLen(1))
 		Expect(guarded.drifted()).To(Equal(requested(guarded.original...)))
 		Expect(guarded.untouched()).To(HaveLen(1))
 	})

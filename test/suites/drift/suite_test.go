@@ -38,8 +38,13 @@ var _ = Describe("Drift", Ordered, ContinueOnFailure, func() {
 	Context("with the chart", func() {
 		BeforeAll(func() { Expect(env.InstallChart()).To(Succeed()) })
 		Describe("maintenance", maintenanceSpecs)
-		Describe("cordon", cordonSpecs)
-		Describe("force", forceSpecs)
+		Context("on nodes that workloads hold", func() {
+			// Force takes half a minute to give up on a replacement, which the cordon's specs fill.
+			forcing := newForceScene()
+			BeforeAll(forcing.start)
+			Describe("cordon", cordonSpecs)
+			Describe("force", forcing.specs)
+		})
 		Describe("manifests", manifestSpecs)
 	})
 })
