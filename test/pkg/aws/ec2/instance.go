@@ -40,7 +40,7 @@ type Instance struct {
 	Reboots                     int
 
 	subnet     *Subnet
-	data       types.ResponseLaunchTemplateData
+	tenancy    types.Tenancy
 	rootDevice string
 	visible    time.Time
 }
@@ -100,7 +100,7 @@ func (i *Instance) describe() types.Instance {
 		InstanceLifecycle: lo.Ternary(i.Spot, types.InstanceLifecycleTypeSpot, ""), RootDeviceName: &i.rootDevice,
 		Platform: lo.Ternary[types.PlatformValues](i.Windows, "windows", ""), PrivateDnsName: new(""),
 		Placement: &types.Placement{
-			AvailabilityZone: &i.Zone, AvailabilityZoneId: &i.ZoneID, Tenancy: cmp.Or(lo.FromPtr(i.data.Placement).Tenancy, types.TenancyDefault),
+			AvailabilityZone: &i.Zone, AvailabilityZoneId: &i.ZoneID, Tenancy: cmp.Or(i.tenancy, types.TenancyDefault),
 		},
 	}
 	if i.Spot {
