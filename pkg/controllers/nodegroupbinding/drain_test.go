@@ -1,0 +1,126 @@
+package nodegroupbinding_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	assdk "github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/autoscaling"
+)
+
+func TestARollDoesNotStartIntoAnExhaustedBudget(t *testing.T) {
+	w := newWorld(t)
+	w.addGroup(aws.GroupOptions{Name: name})
+	w.guardPods(true)
+	w.bind()
+	w.release(aws.ReleaseOptions{})
+	w.run(time.Minute)
+	w.Expect(w.status(name)).To(And(
+		HaveField("Reason", v1alpha1.NodeGroupDrainBlocked), HaveField("Message", MatchRegexp(`pod default/i-\w+ is held by PodDisruptionBudget web`)),
+	))
+	w.Expect(w.refreshes(name)).To(BeEmpty())
+
+	w.guardPods(false)
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+}
+
+func TestABlockedDrainOutlastsTheHookAndHoldsTheRestOfTheRoll(t *testing.T) {
+	for _, overlap := range []bool{false, true} {
+		t.Run(fmt.Sprint("overlapping ", overlap), func(t *testing.T) {
+			w, image := rolling(t)
+			w.cloud.AutoScaling.Assume(autoscaling.Assumptions{OverlapDrains: overlap})
+			w.guardPods(true)
+			w.await(name, v1alpha1.NodeGroupDrainBlocked)
+			w.run(12 * time.Minute)
+
+			waiting := w.group(name).In(astypes.LifecycleStateTerminatingWait)
+			w.Expect(waiting).To(HaveLen(1))
+			w.Expect(w.status(name).Message).To(ContainSubstring("pod default/" + waiting[0].ID + " is held by PodDisruptionBudget web"))
+			w.Expect(w.events).To(ContainElement(And(HaveField("Reason", "DrainBlocked"), HaveField("Type", "Warning"))))
+			w.Expect(len(w.cloud.Calls().To("autoscaling", "RecordLifecycleActionHeartbeat"))).To(BeNumerically("<", 30))
+
+			w.guardPods(false)
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+			w.Expect(w.runs(name)).To(HaveEach(image))
+		})
+	}
+}
+
+func TestADrainThatTimesOutStopsTheRoll(t *testing.T) {
+	for _, overlap := range []bool{false, true} {
+		t.Run(fmt.Sprint("overlapping ", overlap), func(t *testing.T) {
+			w, _ := rolling(t, quickTimeouts)
+			w.cloud.AutoScaling.Assume(autoscaling.Assumptions{OverlapDrains: overlap})
+			w.mayLosePods = true
+			w.guardPods(true)
+			w.Expect(w.await(name, v1alpha1.NodeGroupDrainTimedOut).Message).To(ContainSubstring("PodDisruptionBudget web"))
+			w.run(20 * time.Minute)
+			w.Expect(w.refreshes(name)).To(Equal([]string{"Cancelled"}))
+			w.Expect(lo.Count(w.runs(name), w.first.ImageID())).To(Equal(2))
+			w.Expect(w.status(name).Reason).To(Equal(v1alpha1.NodeGroupDrainBlocked))
+		})
+	}
+}
+
+func TestAScaleInIsDrainedAndOtherHooksAreLeftAlone(t *testing.T) {
+	w := newWorld(t)
+	w.addGroup(aws.GroupOptions{Name: name})
+	w.Expect(w.admin.PutLifecycleHook(w.ctx, &assdk.PutLifecycleHookInput{
+		AutoScalingGroupName: new(name), LifecycleHookName: new("backup"), LifecycleTransition: new("autoscaling:EC2_INSTANCE_TERMINATING"),
+	})).Error().NotTo(HaveOccurred())
+	w.bind(tonight, quickTimeouts)
+	w.tick()
+	w.resize(name, 1)
+	w.run(5 * time.Minute)
+
+	leaving := w.group(name).In(astypes.LifecycleStateTerminatingWait)
+	w.Expect(leaving).To(HaveLen(1))
+	w.Expect(w.status(name).Reason).To(Equal(v1alpha1.NodeGroupUpToDate))
+	w.Expect(w.cloud.Calls().To("autoscaling", "CompleteLifecycleAction")).To(HaveLen(1))
+	w.Expect(w.cloud.AutoScaling.Continue(name, "backup", leaving[0].ID)).To(Succeed())
+	w.run(time.Minute)
+	w.Expect(w.members(name)).To(HaveLen(1))
+}
+
+func TestAnExternalDrainerGetsNoHookAndNoEvictions(t *testing.T) {
+	w, image := rolling(t, func(spec *v1alpha1.NodeGroupBindingSpec) { spec.Drain.By = v1alpha1.DrainByExternal })
+	w.Expect(w.hooks(name)).To(Equal([]string{apis.LaunchHookName}))
+	w.mayLosePods = true
+	w.guardPods(true)
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.runs(name)).To(HaveEach(image))
+	w.Expect(w.hooks(name)).To(BeEmpty())
+}
+
+func TestAHookThatSomeoneElseCompletesIsTolerated(t *testing.T) {
+	w, _ := rolling(t)
+	w.mayLosePods = true
+	w.cloud.Inject(aws.Fault{Operation: "CompleteLifecycleAction", Before: func(call aws.Call) {
+		in := call.Input.(*assdk.CompleteLifecycleActionInput)
+		_ = w.cloud.AutoScaling.Continue(name, *in.LifecycleHookName, *in.InstanceId)
+	}})
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.cloud.Calls().To("autoscaling", "CompleteLifecycleAction")).To(HaveEach(HaveField("Error", "ValidationError")))
+	w.Expect(w.events).NotTo(ContainElement(HaveField("Type", "Warning")))
+}
+
+func TestWithoutTheControllerAReplacementIsAbandonedAndTheOldInstancesStay(t *testing.T) {
+	w, image := rolling(t)
+	w.mayLosePods = true
+	for range 20 {
+		w.pass(time.Minute)
+	}
+	w.Expect(w.group(name).InService()).To(And(HaveLen(3), HaveEach(HaveField("ImageID", w.first.ImageID()))))
+
+	w.restart()
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.runs(name)).To(HaveEach(image))
+}

@@ -1,0 +1,127 @@
+package nodegroupbinding_test
+
+import (
+	"testing"
+	"time"
+
+	ekssdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
+)
+
+func (w *world) updates(group string) []string {
+	managed, _ := w.cloud.EKS.NodeGroup(group)
+	return lo.Map(managed.Updates, func(u ekstypes.Update, _ int) string { return string(u.Status) })
+}
+
+func TestAManagedGroupIsUpdatedThroughEKSAlone(t *testing.T) {
+	for amiType, family := range map[ekstypes.AMITypes]aws.Family{
+		ekstypes.AMITypesAl2023X8664Standard:  aws.AL2023,
+		ekstypes.AMITypesAl2X8664:             aws.AL2,
+		ekstypes.AMITypesBottlerocketX8664:    aws.Bottlerocket,
+		ekstypes.AMITypesWindowsCore2022X8664: aws.Windows2022,
+		ekstypes.AMITypesCustom:               aws.AL2023,
+	} {
+		t.Run(string(amiType), func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name, AMIType: amiType})
+			w.cloud.EKS.SetVersion("1.35")
+			w.bind(func(spec *v1alpha1.NodeGroupBindingSpec) {
+				spec.AutoScalingGroupSelectorTerms = []v1alpha1.NodeGroupSelectorTerm{{Tags: map[string]string{"kubernetes.io/cluster/sandbox": "*"}}}
+			})
+			release := w.release(aws.ReleaseOptions{Family: family})
+			w.Expect(w.cloud.Publish(aws.ReleaseOptions{Family: family})).Error().NotTo(HaveOccurred())
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+
+			w.Expect(w.runs(name)).To(Equal([]string{release.ImageID(), release.ImageID()}))
+			w.Expect(w.updates(name)).To(Equal([]string{"Successful"}))
+			w.Expect(w.binding().Status.Groups).To(HaveLen(1))
+			w.Expect(w.cloud.Calls().Writes().To("autoscaling")).To(BeEmpty())
+			w.Expect(w.cloud.Calls().To("eks", "UpdateNodegroupVersion")).To(ConsistOf(HaveField("Input.Force", false)))
+			managed, _ := w.cloud.EKS.NodeGroup(name)
+			w.Expect(managed.Description.Version).To(HaveValue(Equal("1.34")))
+		})
+	}
+}
+
+func TestWhatHoldsAManagedGroup(t *testing.T) {
+	release := func(options aws.ReleaseOptions) func(*world) { return func(w *world) { w.release(options) } }
+	for title, tc := range map[string]struct {
+		change func(*ekssdk.CreateNodegroupInput)
+		offer  func(*world)
+		reason v1alpha1.NodeGroupReason
+	}{
+		"another Kubernetes version": {offer: release(aws.ReleaseOptions{KubernetesVersion: "1.35"}), reason: v1alpha1.NodeGroupKubernetesVersionMismatch},
+		"another family":             {offer: release(aws.ReleaseOptions{Family: aws.Bottlerocket}), reason: v1alpha1.NodeGroupOSFamilyMismatch},
+		"an older release":           {offer: release(aws.ReleaseOptions{Version: "v20250101", Unlisted: true}), reason: v1alpha1.NodeGroupDowngradeUnsupported},
+		"another variant":            {offer: func(w *world) { w.pin(w.first.Images[aws.NVIDIA]) }, reason: v1alpha1.NodeGroupVariantMismatch},
+		"a private copy": {offer: func(w *world) {
+			w.pin(w.cloud.EC2.RegisterImage(ec2.Image{Name: w.first.Images[aws.Standard].Name}))
+		}, reason: v1alpha1.NodeGroupNotAnEKSRelease},
+		"a window that closes too soon": {offer: func(w *world) {
+			w.edit(window("0 12 * * *", "15m"))
+			w.release(aws.ReleaseOptions{})
+		}, reason: v1alpha1.NodeGroupAwaitingWindow},
+		"a strategy that terminates first": {change: func(in *ekssdk.CreateNodegroupInput) {
+			in.UpdateConfig = &ekstypes.NodegroupUpdateConfig{MaxUnavailable: new(int32(1)), UpdateStrategy: ekstypes.NodegroupUpdateStrategiesMinimal}
+		}, offer: release(aws.ReleaseOptions{}), reason: v1alpha1.NodeGroupUnsafeUpdateStrategy},
+	} {
+		t.Run(title, func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name, Change: tc.change})
+			w.bind()
+			tc.offer(w)
+			w.run(time.Minute)
+			w.Expect(w.status(name).Reason).To(Equal(tc.reason))
+			w.Expect(w.cloud.Calls().Writes()).To(BeEmpty())
+		})
+	}
+}
+
+func TestAFailedUpdateGivesEKSsReasonAndIsTriedAgainLater(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+	w.bind()
+	image := w.release(aws.ReleaseOptions{}).ImageID()
+	w.await(name, v1alpha1.NodeGroupReplacing)
+	w.guardPods(true)
+	w.Expect(w.await(name, v1alpha1.NodeGroupRollFailed).Message).To(ContainSubstring("PodEvictionFailure"))
+	w.guardPods(false)
+	w.run(4 * time.Minute)
+	w.Expect(w.updates(name)).To(Equal([]string{"Failed"}))
+
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.runs(name)).To(HaveEach(image))
+}
+
+func TestAManagedGroupDoesNotRetryAnImageThatNeverJoined(t *testing.T) {
+	for _, amiType := range []ekstypes.AMITypes{ekstypes.AMITypesAl2023X8664Standard, ekstypes.AMITypesCustom} {
+		t.Run(string(amiType), func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name, AMIType: amiType})
+			w.bind()
+			w.release(aws.ReleaseOptions{Broken: true})
+			w.Expect(w.awaitRest(name, v1alpha1.NodeGroupImageRejected).Message).To(ContainSubstring("NodeCreationFailure"))
+			w.pass(24 * time.Hour)
+			w.run(time.Minute)
+			w.Expect(w.updates(name)).To(Equal([]string{"Failed"}))
+			w.Expect(w.runs(name)).To(Equal([]string{w.first.ImageID(), w.first.ImageID()}))
+		})
+	}
+}
+
+func TestAReleaseThatEKSRefusesIsNotAskedForAtEveryPoll(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+	w.cloud.Inject(aws.Fault{Operation: "UpdateNodegroupVersion", Code: "InvalidParameterException"})
+	w.bind()
+	w.release(aws.ReleaseOptions{})
+	w.run(12 * time.Minute)
+	w.Expect(w.status(name)).To(And(HaveField("Reason", v1alpha1.NodeGroupRollRefused), HaveField("Message", ContainSubstring("InvalidParameterException"))))
+	w.Expect(w.cloud.Calls().Writes()).To(HaveLen(2))
+}
