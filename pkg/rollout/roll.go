@@ -80,6 +80,9 @@ func (g *groupPlan) awaitRoll() *state {
 }
 
 func (g *groupPlan) replacing(awsReason string) *state {
+	if g.Err != nil {
+		return failed(g.Err)
+	}
 	s := because(v1alpha1.NodeGroupReplacing, "moving to %s, with %s to go", g.imageText(g.status.Roll.AMI), quantity(len(g.outdated()), "instance"))
 	if awsReason != "" {
 		return because(s.reason, "%s; AWS says: %s", s.message, awsReason)

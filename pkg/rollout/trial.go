@@ -74,12 +74,19 @@ func (g *groupPlan) doubt() string {
 		return "it does not join"
 	case !g.status.OnTrial():
 		return ""
+	case !g.offered(current):
+		return "EC2 no longer offers it"
 	case g.asleep() != nil:
 		return "the group is to sleep, and no Node has been Ready on it"
 	case g.status.Failure != nil && g.status.Failure.Reason == v1alpha1.NodeGroupRollFailed && g.failedOn(current):
 		return "its roll failed before a Node was Ready on it"
 	}
 	return ""
+}
+
+func (g *groupPlan) offered(id string) bool {
+	_, ok := g.plan.observed.Images[id]
+	return ok
 }
 
 // takeBack returns an Auto Scaling group to its last good image. It waits for no window, since it replaces nothing.
@@ -91,7 +98,7 @@ func (g *groupPlan) takeBack() *state {
 	if g.status.Change != nil {
 		g.status.Change.TakenBack = true
 	}
-	if _, ok := g.plan.observed.Images[good]; !ok {
+	if !g.offered(good) {
 		return because(v1alpha1.NodeGroupImageUnavailable, "%s should go, because %s, but EC2 no longer offers the last good image, %s; put a working AMI in launch template %s",
 			g.status.CurrentAMI, doubt, good, g.templateName())
 	}

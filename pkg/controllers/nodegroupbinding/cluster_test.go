@@ -1,7 +1,6 @@
 package nodegroupbinding_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -203,5 +202,5 @@ type bindingStore struct {
 func (s bindingStore) List(ctx context.Context) ([]*v1alpha1.NodeGroupBinding, error) {
 	list := &v1alpha1.NodeGroupBindingList{}
 	err := s.kube.List(ctx, list)
-	return lo.ToSlicePtr(list.Items), cmp.Or(err, ctx.Err())
+	return lo.ToSlicePtr(list.Items), err
 }

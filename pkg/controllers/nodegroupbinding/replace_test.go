@@ -216,7 +216,7 @@ func TestWhatHoldsARefreshIsNamed(t *testing.T) {
 			return err
 		},
 		v1alpha1.NodeGroupWarmPool: func(w *world) error {
-			_, err := w.admin.PutWarmPool(w.ctx, &assdk.PutWarmPoolInput{AutoScalingGroupName: new(name)})
+			_, err := w.admin.PutWarmPool(w.ctx, &assdk.PutWarmPoolInput{AutoScalingGroupName: new(name), PoolState: astypes.WarmPoolStateRunning})
 			return err
 		},
 	} {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	assdk "github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,7 +73,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
-		WithT: NewWithT(t), ctx: t.Context(), clock: clocktesting.NewFakeClock(time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC)),
+		WithT: NewWithT(t), ctx: logr.NewContext(t.Context(), logr.Discard()), clock: clocktesting.NewFakeClock(time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC)),
 		floors: map[string]int{}, neverJoins: func(aws.Instance) bool { return false }, onWrite: func() {},
 		policies: &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
 	}
