@@ -16,6 +16,8 @@ type APIError struct {
 	Denied bool
 	// Transient is set when the same call may well succeed in a moment, or may have taken effect after all.
 	Transient bool
+	// Busy is set when EKS refused because another update of the group is in progress.
+	Busy bool
 }
 
 func (e *APIError) Error() string {
@@ -29,6 +31,12 @@ func (e *APIError) Error() string {
 func IsDenied(err error) bool {
 	apiErr, ok := errors.AsType[*APIError](err)
 	return ok && apiErr.Denied
+}
+
+// IsBusy reports whether AWS did not do what was asked, because someone else is changing the group.
+func IsBusy(err error) bool {
+	apiErr, ok := errors.AsType[*APIError](err)
+	return ok && apiErr.Busy
 }
 
 // IsRefused reports whether AWS definitely did not do what was asked, and would not if asked again at once.

@@ -48,7 +48,11 @@ func (p *Plan) Record(action Action, outcome Outcome) {
 func (g *groupPlan) recordError(action Action, err error) {
 	cause := failed(err)
 	// After any other error the roll may have started all the same, so it stays on record.
-	if (action.Kind == StartRefresh || action.Kind == StartUpdate) && nodegroup.IsRefused(err) {
+	switch {
+	case action.Kind != StartRefresh && action.Kind != StartUpdate:
+	case nodegroup.IsBusy(err):
+		cause.reason, g.status.Roll = v1alpha1.NodeGroupBusy, nil
+	case nodegroup.IsRefused(err):
 		if nodegroup.IsDenied(err) {
 			cause.until = g.now.Add(permissionRetryTime)
 		} else {

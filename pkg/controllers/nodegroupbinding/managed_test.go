@@ -12,6 +12,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/groupfixture"
 )
 
 func (w *world) updates(group string) []string {
@@ -124,4 +125,26 @@ func TestAReleaseThatEKSRefusesIsNotAskedForAtEveryPoll(t *testing.T) {
 	w.run(12 * time.Minute)
 	w.Expect(w.status(name)).To(And(HaveField("Reason", v1alpha1.NodeGroupRollRefused), HaveField("Message", ContainSubstring("InvalidParameterException"))))
 	w.Expect(w.cloud.Calls().Writes()).To(HaveLen(2))
+}
+
+func TestAnUpdateThatSomeoneElseStartsFirstIsWaitedFor(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+	w.cloud.Inject(aws.Fault{Operation: "UpdateNodegroupVersion", Times: 1, Before: func(aws.Call) {
+		_, _ = ekssdk.NewFromConfig(w.cloud.AdminConfig()).UpdateNodegroupVersion(w.ctx, &ekssdk.UpdateNodegroupVersionInput{ClusterName: new("sandbox"), NodegroupName: new(name)})
+	}})
+	w.bind()
+	w.release(aws.ReleaseOptions{})
+	w.Expect(w.await(name, v1alpha1.NodeGroupBusy).Roll).To(BeNil())
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.cloud.Calls().Writes()).To(ConsistOf(HaveField("Error", "ResourceInUseException")))
+}
+
+func TestEKSsLaunchCheckNamesWhatItNeeds(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name, AMIType: ekstypes.AMITypesCustom})
+	w.Expect(groupfixture.Enforce(w.cloud, root, groupfixture.Deny("ec2:RunInstances"))).To(Succeed())
+	w.bind()
+	w.release(aws.ReleaseOptions{})
+	w.Expect(w.await(name, v1alpha1.NodeGroupAccessDenied).Message).To(ContainSubstring("ec2:RunInstances"))
 }

@@ -79,7 +79,7 @@ func newWorld(t *testing.T) *world {
 	}
 	w.kube = w.newAPIServer()
 	var err error
-	w.cloud, err = aws.Start(aws.Options{Clock: w.clock, Nodes: w})
+	w.cloud, err = aws.Start(aws.Options{Clock: w.clock, Nodes: w, Stepped: true})
 	w.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { w.Expect(w.cloud.Close()).To(Succeed()) })
 	w.Expect(groupfixture.Enforce(w.cloud, root)).To(Succeed())

@@ -38,7 +38,7 @@ func (p *Provider) ReplaceInstance(ctx context.Context, instanceID string) error
 	_, err := p.autoscaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 		InstanceId: &instanceID, ShouldDecrementDesiredCapacity: aws.Bool(false),
 	})
-	if err != nil {
+	if err != nil && !says(err, "Instance Id not found") {
 		return fmt.Errorf("terminating instance %s, %w", instanceID, explain(err))
 	}
 	return nil

@@ -3,6 +3,7 @@ package nodegroup
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,9 +17,17 @@ import (
 const (
 	codeResourceContention = "ResourceContention"
 	codeRefreshInProgress  = "InstanceRefreshInProgress"
+	codeScalingInProgress  = "ScalingActivityInProgress"
+	codeResourceInUse      = "ResourceInUseException"
 )
 
-var deniedCodes = []string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
+var (
+	deniedCodes = []string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
+	// The refresh in progress may be ours: the SDK repeats a request whose answer was lost.
+	transientCodes = []string{codeResourceContention, codeRefreshInProgress, codeScalingInProgress, codeResourceInUse}
+	// launchCheckDenial is in Auto Scaling's words or in EKS's.
+	launchCheckDenial = regexp.MustCompile(`(?i)not authorized to (use|launch instances with this) launch template`)
+)
 
 // explain turns an SDK error into a *nodegroup.APIError. An error that is no answer from AWS passes through.
 func explain(err error) error {
@@ -33,9 +42,10 @@ func explain(err error) error {
 		Message:   answer.ErrorMessage(),
 		Denied:    slices.Contains(deniedCodes, answer.ErrorCode()),
 		Transient: transient(err, answer.ErrorCode()),
+		Busy:      answer.ErrorCode() == codeResourceInUse,
 	}
 	// Auto Scaling and EKS try the launch template out as the caller, and do not say which permission was missing.
-	if strings.Contains(strings.ToLower(explained.Message), "not authorized to use launch template") {
+	if launchCheckDenial.MatchString(explained.Message) {
 		explained.Denied = true
 		explained.Action = "ec2:RunInstances, ec2:CreateTags or iam:PassRole for the launch template, which " + explained.Action + " checks"
 	}
@@ -47,8 +57,13 @@ func transient(err error, code string) bool {
 		return true
 	}
 	_, throttled := retry.DefaultThrottleErrorCodes[code]
-	// The refresh in progress may be ours: the SDK repeats a request whose answer was lost.
-	return throttled || code == codeResourceContention || code == codeRefreshInProgress
+	return throttled || slices.Contains(transientCodes, code)
+}
+
+// says reports whether AWS's answer has a phrase, for causes that share one code.
+func says(err error, phrase string) bool {
+	answer, ok := errors.AsType[*nodegroup.APIError](explain(err))
+	return ok && strings.Contains(strings.ToLower(answer.Message), strings.ToLower(phrase))
 }
 
 // hasCode reports whether AWS answered with one of the codes, before or after explain.

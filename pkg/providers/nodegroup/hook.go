@@ -2,10 +2,8 @@ package nodegroup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -66,7 +64,7 @@ func (p *Provider) DeleteHook(ctx context.Context, g nodegroup.Group, hook Hook)
 		return err
 	}
 	_, err := p.autoscaling.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &g.AutoScalingGroup, LifecycleHookName: &hook.name})
-	if err != nil {
+	if err != nil && !says(err, "No Lifecycle Hook found") {
 		return fmt.Errorf("deleting lifecycle hook %s, %w", hook.name, explain(err))
 	}
 	return nil
@@ -105,6 +103,5 @@ func (p *Provider) complete(ctx context.Context, g nodegroup.Group, hook Hook, i
 
 // notHeld is AWS's answer when an earlier attempt, a timeout or aws-node-termination-handler has ended the wait.
 func notHeld(err error) bool {
-	answer, ok := errors.AsType[*nodegroup.APIError](explain(err))
-	return ok && answer.Code == "ValidationError" && strings.HasPrefix(answer.Message, "No active Lifecycle Action found")
+	return says(err, "No active Lifecycle Action found")
 }

@@ -111,7 +111,7 @@ func (p *Provider) listManaged(ctx context.Context) ([]string, error) {
 // describeManaged returns nil for a node group that does not exist.
 func (p *Provider) describeManaged(ctx context.Context, name string) (*ekstypes.Nodegroup, error) {
 	out, err := p.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &p.clusterName, NodegroupName: &name})
-	if hasCode(err, "ResourceNotFoundException") {
+	if hasCode(err, "ResourceNotFoundException") && !says(err, "No cluster found") {
 		return nil, nil
 	}
 	if err != nil {

@@ -106,8 +106,8 @@ func (p *Provider) mappingsToResend(ctx context.Context, ref nodegroup.TemplateR
 	return mappings, nil
 }
 
-// token is the same for every attempt at one request, also after a restart.
+// token is the same for every attempt at one request, also after a restart. EKS takes 33 to 126 characters.
 func (p *Provider) token(parts ...string) *string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", p.clusterName, parts))
-	return aws.String(fmt.Sprintf("%x", sum[:16]))
+	return aws.String(fmt.Sprintf("%x", sum[:20]))
 }
