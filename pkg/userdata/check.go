@@ -125,7 +125,10 @@ func (c *checker) follow(from reflect.Type, names []string) (reflect.Type, *Erro
 			from = from.Elem()
 			continue
 		}
-		field, ok := lo.Find(fieldsOf(from), func(f reflect.StructField) bool { return f.Name == name })
+		if from.Kind() != reflect.Struct {
+			return nil, unknownField(from, name)
+		}
+		field, ok := from.FieldByName(name)
 		if !ok {
 			return nil, unknownField(from, name)
 		}
@@ -134,15 +137,11 @@ func (c *checker) follow(from reflect.Type, names []string) (reflect.Type, *Erro
 	return from, nil
 }
 
-func fieldsOf(t reflect.Type) []reflect.StructField {
+func fieldNames(t reflect.Type) []string {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	return reflect.VisibleFields(t)
-}
-
-func fieldNames(t reflect.Type) []string {
-	return lo.Map(fieldsOf(t), func(f reflect.StructField, _ int) string { return f.Name })
+	return lo.Map(reflect.VisibleFields(t), func(f reflect.StructField, _ int) string { return f.Name })
 }
 
 func unknownField(in reflect.Type, name string) *Error {

@@ -107,8 +107,11 @@ func formatCost(m *meter, args []reflect.Value, size float64) error {
 	return nil
 }
 
-// unicodeClass finds what makes a pattern slow to compile: folding the case of a wide range takes milliseconds.
-var unicodeClass = regexp.MustCompile(`\\[pP]|\\x\{|[^[:ascii:]]`)
+// These find what makes a pattern slow to compile: folding the case of a wide range takes milliseconds.
+var (
+	unicodeClass = regexp.MustCompile(`\\[pP]|\\x\{|[^[:ascii:]]`)
+	foldsCase    = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
+)
 
 // patternCost covers functions of (pattern, text, ...). One search is linear in the text and in the compiled pattern,
 // but each further match may search the rest of the text again.
@@ -143,7 +146,11 @@ func compileCost(m *meter, pattern string) (instructions float64, err error) {
 	if len(pattern) > maxPatternBytes {
 		return 0, overLimit("a regular expression is longer than %d bytes", maxPatternBytes)
 	}
-	if fault := m.work(float64(1024 + 32*len(pattern) + len(unicodeClass.FindAllStringIndex(pattern, -1))*maxTextBytes)); fault != nil {
+	perClass := 32 << 10
+	if foldsCase.MatchString(pattern) {
+		perClass = 512 << 10
+	}
+	if fault := m.work(float64(1024 + 32*len(pattern) + len(unicodeClass.FindAllStringIndex(pattern, -1))*perClass)); fault != nil {
 		return 0, fault
 	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)

@@ -3,7 +3,6 @@ package userdata
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -140,12 +139,10 @@ func kubeletArgs(k kubeletValues, labels map[string]string, taints []corev1.Tain
 // flags is a command line. Each element is one bare argument, and the whole prints as shell words.
 type flags []string
 
-var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
-
 // Format stands in for String, which a template could call in a loop without being metered.
 func (f flags) Format(state fmt.State, verb rune) {
 	words := lo.Map(f, func(flag string, _ int) string {
-		return lo.Ternary(shellSafe.MatchString(flag), flag, singleQuote(flag))
+		return lo.Ternary(consistsOf(flag, alphanumerics+"_@%+=:,./-"), flag, singleQuote(flag))
 	})
 	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), strings.Join(words, " "))
 }

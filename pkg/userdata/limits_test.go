@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -55,6 +56,7 @@ var runaways = map[string]struct{ body, limit string }{
 	"regexp search":      {large + `{{ regexFindAll "a*b|a" $big -1 }}`, "4 MiB"},
 	"regexp program":     {discarding(`regexMatch "(a{30}){30}" ""`), "4 MiB"},
 	"regexp folding":     {discarding(`regexMatch "(?i)[b-\\x{1e900}]" ""`), "4 MiB"},
+	"regexp classes":     {discarding(`regexMatch "[\\pL\\PN]" ""`), "4 MiB"},
 	"decimals":           {discarding("divf 1e300 1e-300 1e300"), "4 MiB"},
 	"hashes":             {large + discarding("sha512sum $big"), "4 MiB"},
 	"case":               {large + discarding("snakecase $big"), "4 MiB"},
@@ -115,18 +117,34 @@ func BenchmarkRunaway(b *testing.B) {
 	}
 }
 
-// BenchmarkEveryFunction calls each function in an endless loop, with each mix of the most costly arguments.
+// costlyCalls returns a call of each function with each mix of the most costly arguments that it takes.
+func costlyCalls() (calls []string) {
+	byKind := map[reflect.Kind][]string{
+		reflect.String: {"$text", `""`}, reflect.Int: {"1", "2000000000"}, reflect.Float64: {"1e300"}, reflect.Bool: {"true"},
+		reflect.Map: {"$map"}, reflect.Interface: {"$text", "$list", "$map", "2000000000"},
+	}
+	for name, f := range library {
+		forms := []string{name}
+		for parameter := range f.implementation.Type().Ins() {
+			if parameter.Kind() == reflect.Slice {
+				parameter = parameter.Elem()
+			}
+			forms = lo.CrossJoinBy2(forms, byKind[parameter.Kind()], func(call, argument string) string { return call + " " + argument })
+		}
+		if name == withoutMust(name) {
+			calls = append(calls, forms...)
+		}
+	}
+	return calls
+}
+
+// BenchmarkEveryFunction makes each costly call in an endless loop.
 func BenchmarkEveryFunction(b *testing.B) {
 	const prelude = header + `{{ $text := repeat 12000 "a b,\n" }}{{ $list := until 1500 }}{{ $map := split "," (repeat 700 "a,") }}`
-	arguments := []string{"$text", "$list", "$map", `""`, "2000000000"}
-	calls := []string{""}
-	for range 3 {
-		calls = lo.Uniq(append(calls, lo.CrossJoinBy2(calls, arguments, func(call, argument string) string { return call + " " + argument })...))
-	}
 	var slowest time.Duration
 	var largest uint64
 	for b.Loop() {
-		for _, call := range lo.CrossJoinBy2(lo.Keys(library), calls, func(name, call string) string { return name + call }) {
+		for _, call := range costlyCalls() {
 			start := time.Now()
 			allocated := allocatedBy(func() { _, _ = render(prelude+discarding(call), testNode(), nil) })
 			took := time.Since(start)

@@ -18,7 +18,7 @@ import (
 var awkwardPieces = []string{
 	"'", `"`, " ", "  ", "<", ">", "$", "$HOME", "$(id)", "`id`", "\n", "\r\n", "\t", `\`, `\n`, "#", ": ", "- ", "---", ",", "=", "*", "&", ";", "|", "~",
 	"{", "}", "{{", "[", "%", "!", "yes", "No", "null", "0755", "1e3", "0x1f", "1:30", "2026-12-25", ".inf", "<<", "é", "日本", "😀",
-	"\u0085", "\u2028", "\uFEFF", "\x1b", "\x7f", "a", "b/c", strings.Repeat("long ", 40),
+	"\u0085", "\u2028", "\uFEFF", "\x1b", "\a", "\v", "\u00a0", "\uFFFE", "\U000E0001", "\x7f", "a", "b/c", strings.Repeat("long ", 40),
 }
 
 func forAwkwardText(t *testing.T, check func(g Gomega, text string)) {

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -95,6 +96,10 @@ func sprigJSON(name string) func(any) (string, error) {
 // toYAML writes a value as its JSON form reads, without a final newline. Each scalar stays on one line,
 // so the result is right wherever it is put and however it is indented.
 func toYAML(value any) (string, error) {
+	// Most calls are for one string, which is not worth an encoder: each of Go's escapes means the same in YAML.
+	if text, ok := value.(string); ok {
+		return lo.Ternary(isPlainScalar(text), text, strconv.Quote(text)), nil
+	}
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return "", err
@@ -114,11 +119,22 @@ func toYAML(value any) (string, error) {
 	return strings.TrimSuffix(text.String(), "\n"), nil
 }
 
-// Text goes unquoted only where YAML 1.1, which cloud-init reads, and 1.2 both take it as text.
-var (
-	plainScalar = regexp.MustCompile(`^[A-Za-z/][A-Za-z0-9_./-]*$`)
-	yamlKeyword = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+const (
+	letters       = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	alphanumerics = letters + "0123456789"
 )
+
+var yamlKeywords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+func consistsOf(text, characters string) bool {
+	return text != "" && strings.TrimLeft(text, characters) == ""
+}
+
+// isPlainScalar reports whether YAML 1.1, which cloud-init reads, and 1.2 both take the text as text without quotes.
+func isPlainScalar(text string) bool {
+	return consistsOf(text, alphanumerics+"_./-") && consistsOf(text[:1], letters+"/") &&
+		!slices.ContainsFunc(yamlKeywords, func(keyword string) bool { return strings.EqualFold(keyword, text) })
+}
 
 func yamlNode(value any) *yaml.Node {
 	switch v := value.(type) {
@@ -131,7 +147,7 @@ func yamlNode(value any) *yaml.Node {
 	case []any:
 		return &yaml.Node{Kind: yaml.SequenceNode, Content: lo.Map(v, func(element any, _ int) *yaml.Node { return yamlNode(element) })}
 	case string:
-		if plainScalar.MatchString(v) && !yamlKeyword.MatchString(v) {
+		if isPlainScalar(v) {
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: v}
 		}
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: v, Style: yaml.DoubleQuotedStyle}

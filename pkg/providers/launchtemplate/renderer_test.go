@@ -20,11 +20,11 @@ import (
 
 // BenchmarkRender parses each recipe, resolves its values through upstream, and renders it for one launch template.
 func BenchmarkRender(b *testing.B) {
+	certificate, _, err := cert.GenerateSelfSignedCertKey("example", nil, nil)
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
 	for _, path := range lo.Must(filepath.Glob("../../../examples/userdata/*.yaml")) {
 		b.Run(strings.TrimSuffix(filepath.Base(path), ".yaml"), func(b *testing.B) {
 			f := newFixture(b)
-			certificate, _, err := cert.GenerateSelfSignedCertKey("example", nil, nil)
-			f.Expect(err).NotTo(HaveOccurred())
 			f.stock.CABundle = new(base64.StdEncoding.EncodeToString(certificate))
 			var recipe awsv1.EC2NodeClass
 			f.Expect(yaml.Unmarshal(lo.Must(os.ReadFile(path)), &recipe)).To(Succeed())
