@@ -27,6 +27,8 @@ func bindingSpecs() {
 			ObjectMeta: metav1.ObjectMeta{Name: "addons"},
 			Spec:       v1alpha1.NodeGroupBindingSpec{NodeClassRef: v1alpha1.NameReference{Name: class.Name}, NodeGroupSelector: schedule.Spec.NodeGroupSelector},
 		}
+		// The binding holds sleep until it has given up on the instance that is launching.
+		binding.Spec.Replace.JoinTimeout = "10s"
 		launches := func() string {
 			_, version, err := env.AWS.EC2.Resolve(group("addons").Template)
 			Expect(err).NotTo(HaveOccurred())
