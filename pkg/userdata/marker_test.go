@@ -8,6 +8,7 @@ import (
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 )
 
 func TestMarkerAsPeopleTypeIt(t *testing.T) {
@@ -85,7 +86,7 @@ func FuzzMarker(f *testing.F) {
 			return
 		}
 		g.Expect(IsTemplate(source)).To(BeTrue())
-		g.Expect(m.left == "").To(Equal(m.right == ""))
+		g.Expect(lo.Compact([]string{m.left, m.right})).NotTo(HaveLen(1))
 		lines := strings.SplitAfter(source, "\n")
 		g.Expect(body).To(Equal(strings.Join(lines[m.line:], "")))
 	})

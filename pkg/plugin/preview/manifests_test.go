@@ -84,7 +84,7 @@ func TestBadFiles(t *testing.T) {
 	for want, file := range map[string]string{
 		"the input has no EC2NodeClass":                       poolYAML,
 		"line 8 is not UTF-8 or UTF-16 text":                  edited("é", "\xe9"),
-		"not valid YAML: near line 12: did not find":               edited("{name: p}", "{name: p]"),
+		"not valid YAML: near line 12: did not find":          edited("{name: p}", "{name: p]"),
 		"line 1 is a Markdown fence":                          "```yaml\n" + bothYAML + "```",
 		"line 4 has a no-break space":                         edited("spec:\n", "spec:\u00a0\n"),
 		"line 15 is indented with a tab":                      edited("  template:", "\ttemplate:"),
