@@ -79,7 +79,6 @@ var _ = Describe("A canary stage", func() {
 		arm.Spec.Template.Spec.Requirements[1].Values = []string{karpv1.ArchitectureArm64}
 		f.start(x86, arm)
 		bad := publish(simaws.ReleaseOptions{Family: simaws.Bottlerocket, BrokenVariants: []simaws.Variant{simaws.StandardARM}})
-		DeferCleanup(func() { publish(simaws.ReleaseOptions{Family: simaws.Bottlerocket}) })
 		f.await(v1alpha1.RolloutAwaitingNodes)
 		scale(arm, 2)
 		Eventually(f.rollout).Should(HaveField("Candidate.Nodes", int32(2)))

@@ -54,10 +54,11 @@ var _ = Describe("A rollout", func() {
 		Expect(f.ami("rollback")).To(ContainSubstring("goes back to " + stable.Version))
 		scale(main, 2)
 		env.StartController()
-		Eventually(imagesOf(main)).Should(ConsistOf(stable.ImageID(), stable.ImageID()))
+		Eventually(f.statusAMIs).Should(ConsistOf(stable.ImageIDs()))
+		scale(main, 3) // Upstream may fail a launch in its first moments, and then leaves a static pool for a minute.
+		Eventually(imagesOf(main)).Should(And(HaveLen(3), HaveEach(stable.ImageID())))
 		Expect(everLaunched(main)).NotTo(ContainElement(next.ImageID()))
 		Eventually(driftedIn(main)).Should(BeZero())
-		Eventually(f.statusAMIs).Should(ConsistOf(stable.ImageIDs()))
 	})
 
 	It("keeps its evidence, and finishes a rollback, across kills", func() {
@@ -66,7 +67,10 @@ var _ = Describe("A rollout", func() {
 		canary := f.pool("canary", 0)
 		f.start(canary)
 		bad := publish(simaws.ReleaseOptions{Broken: true})
-		DeferCleanup(func() { publish(simaws.ReleaseOptions{}) })
+		DeferCleanup(func() {
+			publish(simaws.ReleaseOptions{})
+			polls() // The next spec's class starts from the watcher's last answer.
+		})
 		f.await(v1alpha1.RolloutAwaitingNodes)
 		scale(canary, 1)
 		f.expireJoins()
