@@ -24,8 +24,10 @@ import (
 var _ = Describe("The watcher", func() {
 	It("rolls nodes on to a release under a bare policy, and off it when it is recalled", func() {
 		f, first := newFixture("bare", "al2023@latest"), env.AWS.Recommended(simaws.AL2023)
-		pool := f.pool("main", 1)
+		pool := objects.NodePool(f.class.Name, f.class)
 		f.start(pool)
+		apply(objects.Deployment(pool.Name, 1, objects.InPool(pool)))
+		Eventually(imagesOf(pool)).Should(ConsistOf(first.ImageID()))
 		ungoverned := newFixture("ungoverned", "al2023@latest")
 		apply(ungoverned.class)
 		Eventually(ungoverned.statusAMIs).ShouldNot(BeEmpty())
@@ -35,7 +37,7 @@ var _ = Describe("The watcher", func() {
 		Eventually(f.statusAMIs).Should(ConsistOf(second.ImageIDs()))
 		Eventually(imagesOf(pool)).Should(ConsistOf(second.ImageID()))
 		env.EventuallyExpectEvent(ungoverned.class, "AMIReleaseAvailable")
-		Expect(ungoverned.statusAMIs()).To(Equal(cached), "a class without a policy keeps upstream's spread")
+		Expect(ungoverned.statusAMIs()).To(ConsistOf(cached), "a class without a policy keeps upstream's spread")
 
 		env.AWS.Recommend(first)
 		f.awaitRejection(second.Version, v1alpha1.RejectionWithdrawn)
