@@ -122,7 +122,7 @@ func parseSelector(spec metav1.LabelSelector) (labels.Selector, error) {
 	for _, term := range terms {
 		parsed, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{term}})
 		if err != nil {
-			firstErr = cmp.Or(firstErr, fmt.Errorf("the term for %s is invalid, %.512s", quote(term.Key), err))
+			firstErr = cmp.Or(firstErr, fmt.Errorf("the term for %s is invalid, %.512s", quote(term.Key), err.Error()))
 			continue
 		}
 		requirements, _ := parsed.Requirements()

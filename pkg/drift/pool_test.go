@@ -11,10 +11,10 @@ import (
 )
 
 // node is in service, and has been drifted for this many hours unless that is zero.
-func node(name string, hours time.Duration, edits ...func(*drift.Node)) drift.Node {
+func node(name string, hours int, edits ...func(*drift.Node)) drift.Node {
 	n := drift.Node{Name: name, NodeClaim: name, Initialized: true, Ready: true}
 	if hours > 0 {
-		n.DriftedAt = now.Add(-hours * time.Hour)
+		n.DriftedAt = now.Add(-time.Duration(hours) * time.Hour)
 	}
 	for _, edit := range edits {
 		edit(&n)
