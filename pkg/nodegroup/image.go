@@ -36,7 +36,7 @@ var (
 		pattern *regexp.Regexp
 	}{
 		{"Bottlerocket", regexp.MustCompile(`(?i)bottlerocket`)},
-		{"AL2023", regexp.MustCompile(`(?i)al2023|amazon[-_ ]?linux[-_ ]?2023`)},
+		{"AL2023", regexp.MustCompile(`(?i)(^|[^a-z])al2023|amazon[-_ ]?linux[-_ ]?2023`)},
 		{"AL2", regexp.MustCompile(`(?i)^amazon-eks-(arm64-|gpu-)?node-1\.|(^|[^a-z0-9])(al2|amazon[-_ ]?linux[-_ ]?2)([^a-z0-9]|$)`)},
 		{"Windows2019", regexp.MustCompile(`(?i)windows[-_ ]?(server)?[-_ ]?2019`)},
 		{"Windows2022", regexp.MustCompile(`(?i)windows[-_ ]?(server)?[-_ ]?2022`)},
