@@ -8,7 +8,7 @@ var stories = []Story{
 
 	amiStory,
 
-	// nodegroup
+	nodeGroupStory,
 
 	turndownStory,
 }
