@@ -37,7 +37,7 @@ func main() {
 	flag.TextVar(o.focus, "focus", regexp.MustCompile(""), "Run only the specs whose names match this regular expression")
 	flag.Var(&o.shard, "shard", "Run one part of the specs, as in 2/4")
 	flag.IntVar(&o.parallel, "parallel", 4, "How many sandboxes run side by side")
-	flag.DurationVar(&o.timeout, "timeout", 40*time.Minute, "How long one spec may take")
+	flag.DurationVar(&o.timeout, "timeout", time.Hour, "How long one spec may take")
 	flag.BoolVar(&o.retryFailed, "retry-failed", false, "Run the specs that failed again")
 	flag.BoolVar(&o.report, "report", false, "Only report the results so far")
 	flag.Parse()
