@@ -10,10 +10,14 @@ import (
 	"sync"
 	"time"
 
+	v1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/yaml"
 
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
@@ -25,6 +29,7 @@ import (
 const (
 	nodeClassFile = "default_ec2nodeclass.yaml"
 	nodePoolFile  = "default_nodepool.yaml"
+	smallPoolFile = "small_nodepool.yaml"
 	// kindSchedulerConfig is the argument by which the suites recognize a scheduler that has their configuration.
 	kindSchedulerConfig = "/etc/kubernetes/karpenter-scheduler-config/kube-scheduler-config.yaml"
 	// Some specs watch a node that is on its way, and would miss one that joined at once.
@@ -72,10 +77,12 @@ func (c *testCluster) Stop() error {
 }
 
 // suiteFlags are those that the AWS provider runs the suites with.
-func suiteFlags(s *sandbox.Sandbox) []string {
+func suiteFlags(s *sandbox.Sandbox, of spec) []string {
+	// These specs count on nodes with two CPUs, but ask for them only of KWOK.
+	pool := lo.Ternary(strings.HasPrefix(of.name, "Regression CapacityBuffer "), smallPoolFile, nodePoolFile)
 	return []string{
 		"--default-nodeclass=" + filepath.Join(s.Dir, nodeClassFile),
-		"--default-nodepool=" + filepath.Join(s.Dir, nodePoolFile),
+		"--default-nodepool=" + filepath.Join(s.Dir, pool),
 		"--repair-condition=AcceleratedHardwareReady=False/NvidiaXID79Error",
 		"--reboot-condition=AcceleratedHardwareReady=False/NvidiaXID46Error",
 	}
@@ -87,17 +94,21 @@ func writeDefaults(ctx context.Context, s *sandbox.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	fill := strings.NewReplacer("KarpenterNodeRole-$CLUSTER_NAME", simaws.NodeRole, "$CLUSTER_NAME", objects.ClusterName)
-	for _, name := range []string{nodeClassFile, nodePoolFile} {
-		text, err := os.ReadFile(filepath.Join(provider, "test", "pkg", "environment", "aws", name))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(s.Dir, name), []byte(fill.Replace(string(text))), 0o600)
-		}
-		if err != nil {
-			return fmt.Errorf("preparing %s, %w", name, err)
-		}
+	dir := filepath.Join(provider, "test", "pkg", "environment", "aws")
+	class, classErr := os.ReadFile(filepath.Join(dir, nodeClassFile))
+	poolText, poolErr := os.ReadFile(filepath.Join(dir, nodePoolFile))
+	var small karpv1.NodePool
+	if err := errors.Join(classErr, poolErr, yaml.Unmarshal(poolText, &small)); err != nil {
+		return fmt.Errorf("reading the provider's class and pool, %w", err)
 	}
-	return nil
+	small.Spec.Template.Spec.Requirements = append(small.Spec.Template.Spec.Requirements,
+		karpv1.NodeSelectorRequirementWithMinValues{Key: v1.LabelInstanceCPU, Operator: corev1.NodeSelectorOpIn, Values: []string{"2"}})
+	fill := strings.NewReplacer("KarpenterNodeRole-$CLUSTER_NAME", simaws.NodeRole, "$CLUSTER_NAME", objects.ClusterName)
+	return errors.Join(
+		os.WriteFile(filepath.Join(s.Dir, nodeClassFile), []byte(fill.Replace(string(class))), 0o600),
+		os.WriteFile(filepath.Join(s.Dir, nodePoolFile), poolText, 0o600),
+		os.WriteFile(filepath.Join(s.Dir, smallPoolFile), lo.Must(yaml.Marshal(&small)), 0o600),
+	)
 }
 
 // allowReadingServices grants what SCHEDULER_CONFIG needs. Core's own chart does, and the AWS provider's does not.

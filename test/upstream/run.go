@@ -108,7 +108,7 @@ func (r *runner) runSpec(ctx context.Context, cluster *sandbox.Sandbox, s spec) 
 	}
 	defer log.Close()
 	reportPath := filepath.Join(cluster.Dir, digest([]byte(s.name))+".json")
-	cmd := cluster.Command(ctx, s.binary, append(suiteFlags(cluster), "--ginkgo.no-color", "--ginkgo.v", "--ginkgo.silence-skips",
+	cmd := cluster.Command(ctx, s.binary, append(suiteFlags(cluster, s), "--ginkgo.no-color", "--ginkgo.v", "--ginkgo.silence-skips",
 		"--ginkgo.focus=^"+regexp.QuoteMeta(s.name)+"$", "--ginkgo.timeout="+r.timeout.String(), "--ginkgo.json-report="+reportPath)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = cluster.Dir, log, log
 	started, logged := time.Now(), len(cluster.Controller.Log())
