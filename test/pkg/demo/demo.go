@@ -69,6 +69,9 @@ func choose(all []Story, words []string) ([]Story, error) {
 
 // tell overlaps the stories' waiting, and prints their narration one after another.
 func tell(ctx context.Context, s *sandbox.Sandbox, stories []Story, out io.Writer) error {
+	// The stories' watches end before the API server does.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var running sync.WaitGroup
 	defer running.Wait()
 	stages := lo.Map(stories, func(story Story, _ int) *Stage {
