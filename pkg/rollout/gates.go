@@ -189,13 +189,15 @@ func (g *groupPlan) turn() *state {
 	}
 }
 
-// drainable holds a roll whose drains would be stuck from the start, since a termination cannot be recalled.
+// drainable holds while the drain of any instance that AWS might pick would be stuck, since a termination cannot be recalled.
 func (g *groupPlan) drainable() *state {
-	nodes := lo.FilterMap(g.outdated(), func(m member, _ int) (string, bool) { return m.node.Name, m.node.Ready && !m.Protected })
+	nodes := lo.FilterMap(g.members, func(m member, _ int) (string, bool) {
+		return m.node.Name, m.State == nodegroup.StateInService && m.node.Ready && !m.Protected && (m.ImageID == "" || g.isOutdated(m))
+	})
 	if waiting := g.require(Need{Lookup: LookupBlocker, Nodes: nodes}); waiting != nil || g.Blocker == "" {
 		return waiting
 	}
-	return because(v1alpha1.NodeGroupDrainBlocked, "not starting while %s", g.Blocker)
+	return because(v1alpha1.NodeGroupDrainBlocked, "no instance is terminated while %s", g.Blocker)
 }
 
 // idle holds while someone else is rolling the group.

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -31,10 +30,18 @@ func (g *groupPlan) assess() {
 	if g.typed() {
 		g.readRelease()
 	}
-	g.aimless = cmp.Or(g.plan.source.held, g.aimless)
+	if held := g.plan.source.held; held != nil && (held.reason != v1alpha1.NodeGroupAwaitingRelease || !g.hasRelease()) {
+		g.aimless = held
+	}
 	g.noteLastGood()
 	g.noteChange()
 	g.judgeTrial()
+}
+
+// hasRelease reports whether the group launches and runs only the wanted image, which leaves a policy nothing to hold.
+func (g *groupPlan) hasRelease() bool {
+	wanted := g.status.WantedAMI
+	return g.status.CurrentAMI == wanted && !slices.ContainsFunc(g.staying(), func(m member) bool { return differ(m.ImageID, wanted) })
 }
 
 // readRelease finds the image of a group for which EKS gives only a release version.

@@ -56,14 +56,22 @@ func (g *groupPlan) decide() {
 	}
 	tidying := g.tidyHooks()
 
-	overall := cmp.Or(rolling, next)
-	if overall != nil && !overall.reason.NeedsAttention() && overall.reason != v1alpha1.NodeGroupCancelling {
-		overall = cmp.Or(tidying, draining, joining, overall)
-	}
-	cmp.Or(reverting, overall).writeTo(&g.status)
+	detailed(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)).writeTo(&g.status)
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
 		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))
+	}
+}
+
+// detailed prefers the step at hand to the overall state, unless that has something more pressing to say.
+func detailed(overall, step *state) *state {
+	switch {
+	case step == nil || overall.reason.NeedsAttention() || overall.reason == v1alpha1.NodeGroupReverting:
+		return overall
+	case overall.reason == v1alpha1.NodeGroupCancelling && step.reason != v1alpha1.NodeGroupDrainBlocked:
+		return because(overall.reason, "%s; %s", overall.message, step.message).endingAt(step.until)
+	default:
+		return step
 	}
 }
 

@@ -28,11 +28,35 @@ func (g *groupPlan) serveLaunches() (waiting *state) {
 		case !m.node.Ready:
 			waiting = cmp.Or(waiting, g.awaitingNode(m))
 		case room > 0:
-			kind, room = AdmitLaunch, room-1
+			var held *state
+			kind, held = g.admit(m)
+			waiting, room = cmp.Or(held, waiting), room-1
 		}
 		g.do(Action{Kind: kind, InstanceID: m.ID})
 	}
 	return waiting
+}
+
+// admit is the last moment at which a termination can be avoided, so it checks the drains once more. Pods that fail
+// on the new image show here: they exhaust their budget, and the remaining old instances stay.
+func (g *groupPlan) admit(m member) (ActionKind, *state) {
+	held := g.drainable()
+	if held == nil {
+		return AdmitLaunch, nil
+	}
+	if held.reason != v1alpha1.NodeGroupDrainBlocked || m.ImageID == "" {
+		return HoldLaunch, held
+	}
+	held.until = g.joinDeadline(m).Add(g.plan.rules.drainTimeout)
+	switch roll := g.status.Roll; {
+	case g.now.Before(held.until) && g.asleep() == nil:
+	case roll != nil && !roll.Cancelled:
+		// The refresh is cancelled first, or it would launch another.
+		g.fail(roll.AMI, because(v1alpha1.NodeGroupRollFailed, "gave up a replacement because %s", g.Blocker))
+	default:
+		return AbandonLaunch, held
+	}
+	return HoldLaunch, held
 }
 
 // unfit reports whether no old instance should make way for a new one.

@@ -64,7 +64,7 @@ func (w *world) controllerClient() client.Client {
 			if err := alive(ctx); err != nil {
 				return err
 			}
-			if w.refusing.Load() {
+			if w.evictions++; w.refusing.Load() {
 				return apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
 			}
 			return c.Delete(ctx, pod)

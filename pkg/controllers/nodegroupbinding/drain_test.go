@@ -32,12 +32,44 @@ func TestARollDoesNotStartIntoAnExhaustedBudget(t *testing.T) {
 	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
 }
 
+func TestABudgetThatClosesDuringARollCostsNoOldInstance(t *testing.T) {
+	for _, reopens := range []bool{true, false} {
+		t.Run(fmt.Sprint("reopens ", reopens), func(t *testing.T) {
+			w, image := rolling(t, quickTimeouts)
+			old := lo.Map(w.group(name).InService(), func(m autoscaling.Member, _ int) string { return m.ID })
+			w.guardPods(true)
+			w.Expect(w.await(name, v1alpha1.NodeGroupDrainBlocked).Message).To(ContainSubstring("PodDisruptionBudget web"))
+			w.run(time.Minute)
+			w.Expect(w.group(name).In(astypes.LifecycleStatePendingWait)).To(HaveLen(1))
+			if reopens {
+				w.guardPods(false)
+				w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+				w.Expect(w.runs(name)).To(HaveEach(image))
+				return
+			}
+			// No guarded pod has moved to the replacement.
+			w.Expect(w.kube.Delete(w.ctx, podOn(w.group(name).In(astypes.LifecycleStatePendingWait)[0].ID))).To(Succeed())
+			w.Expect(w.awaitRest(name, v1alpha1.NodeGroupRollFailed).Message).To(ContainSubstring("PodDisruptionBudget web"))
+			w.run(20 * time.Minute)
+			w.Expect(w.members(name)).To(Equal(old))
+			w.Expect(w.cloud.Instances()).To(HaveLen(4))
+			w.Expect(w.refreshes(name)).To(Equal([]string{"Cancelled"}))
+		})
+	}
+}
+
+// guardPodsTooLate closes the budget once a replacement has been admitted, when a termination is bound to follow.
+func (w *world) guardPodsTooLate() {
+	w.runUntil("a replacement is admitted", func() bool { return len(w.cloud.Calls().To("autoscaling", "CompleteLifecycleAction")) > 0 })
+	w.guardPods(true)
+}
+
 func TestABlockedDrainOutlastsTheHookAndHoldsTheRestOfTheRoll(t *testing.T) {
 	for _, overlap := range []bool{false, true} {
 		t.Run(fmt.Sprint("overlapping ", overlap), func(t *testing.T) {
 			w, image := rolling(t)
 			w.cloud.AutoScaling.Assume(autoscaling.Assumptions{OverlapDrains: overlap})
-			w.guardPods(true)
+			w.guardPodsTooLate()
 			w.await(name, v1alpha1.NodeGroupDrainBlocked)
 			w.run(12 * time.Minute)
 
@@ -60,7 +92,7 @@ func TestADrainThatTimesOutStopsTheRoll(t *testing.T) {
 			w, _ := rolling(t, quickTimeouts)
 			w.cloud.AutoScaling.Assume(autoscaling.Assumptions{OverlapDrains: overlap})
 			w.mayLosePods = true
-			w.guardPods(true)
+			w.guardPodsTooLate()
 			w.Expect(w.await(name, v1alpha1.NodeGroupDrainTimedOut).Message).To(ContainSubstring("PodDisruptionBudget web"))
 			w.run(20 * time.Minute)
 			w.Expect(w.refreshes(name)).To(Equal([]string{"Cancelled"}))
@@ -94,8 +126,8 @@ func TestAnExternalDrainerGetsNoHookAndNoEvictions(t *testing.T) {
 	w, image := rolling(t, func(spec *v1alpha1.NodeGroupBindingSpec) { spec.Drain.By = v1alpha1.DrainByExternal })
 	w.Expect(w.hooks(name)).To(Equal([]string{apis.LaunchHookName}))
 	w.mayLosePods = true
-	w.guardPods(true)
 	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.evictions).To(BeZero())
 	w.Expect(w.runs(name)).To(HaveEach(image))
 	w.Expect(w.hooks(name)).To(BeEmpty())
 }

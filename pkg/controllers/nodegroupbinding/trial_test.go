@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
@@ -130,6 +131,9 @@ func TestAnAMIPolicyGatesAReleaseAndNotItsRollback(t *testing.T) {
 	w := newWorld(t)
 	w.addGroup(aws.GroupOptions{Name: name})
 	w.bind()
+	w.govern(false)
+	w.await(name, v1alpha1.NodeGroupUpToDate)
+
 	image := w.release(aws.ReleaseOptions{}).ImageID()
 	w.govern(false)
 	w.run(time.Minute)
@@ -210,4 +214,15 @@ func TestNothingStartsShortlyBeforeSleepOrWhileSchedulesAreUnreadable(t *testing
 	w.run(time.Minute)
 	w.Expect(w.binding().Status.Groups).To(HaveEach(HaveField("Reason", v1alpha1.NodeGroupAsleep)))
 	w.Expect(w.writes()).To(BeEmpty())
+}
+
+func TestSleepDoesNotWaitForAReplacementThatABudgetHolds(t *testing.T) {
+	w, _ := rolling(t)
+	w.guardPods(true)
+	ref := w.await(name, v1alpha1.NodeGroupDrainBlocked).NodeGroupReference
+	w.Expect(w.kube.Delete(w.ctx, podOn(w.group(name).In(astypes.LifecycleStatePendingWait)[0].ID))).To(Succeed())
+	w.schedule(v1alpha1.TurndownScheduleStatus{NodeGroups: []v1alpha1.SleepingNodeGroup{{NodeGroupReference: ref}}})
+	w.run(2 * time.Minute)
+	w.Expect(w.binding().HoldsSleep(ref)).To(BeFalse())
+	w.Expect(w.runs(name)).To(HaveEach(w.first.ImageID()))
 }

@@ -54,6 +54,7 @@ type world struct {
 	policies   *store[*v1alpha1.AMIPolicy]
 	schedules  *store[*v1alpha1.TurndownSchedule]
 	events     []events.Event
+	evictions  int
 	requeue    time.Duration
 	// kill ends the reconcile that is running, and onWrite is called before each of its writes to the API server.
 	kill    atomic.Pointer[context.CancelFunc]

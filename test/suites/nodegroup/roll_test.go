@@ -47,14 +47,31 @@ var _ = Describe("an Auto Scaling group", func() {
 
 	It("names the pod and the PDB that hold a drain, and finishes it before a deleted binding goes", func() {
 		f := newFixture("blocked", 2).startSelfManaged()
+		allow := func(unavailable int) {
+			budget := objects.PDB(f.app, unavailable)
+			env.ExpectApplied(budget)
+			Eventually(func() int32 { return environment.Current(env, budget).Status.DisruptionsAllowed }).Should(BeEquivalentTo(unavailable))
+		}
+		const held = `pod default/blocked-\S+ is held by PodDisruptionBudget blocked`
+
+		By("closing the budget while the replacement boots, which keeps every old instance")
 		env.Kubelet.KeepFromJoining(func(kubelet.Instance) bool { return true })
 		f.release(aws.ReleaseOptions{})
 		f.await(v1alpha1.NodeGroupAwaitingNode)
-		budget := objects.PDB(f.app, 0)
-		env.ExpectApplied(budget)
-		env.EventuallyExpectCondition(budget, "DisruptionAllowed", metav1.ConditionFalse, "")
+		allow(0)
 		env.Kubelet.KeepFromJoining(nil)
-		Expect(f.await(v1alpha1.NodeGroupDrainBlocked).Message).To(MatchRegexp(`pod default/blocked-\S+ is held by PodDisruptionBudget blocked`))
+		Expect(f.await(v1alpha1.NodeGroupDrainBlocked)).To(And(HaveField("Message", MatchRegexp(held)), HaveField("Drains", BeEmpty())))
+
+		By("closing it again just as the replacement is admitted")
+		admitting, closed := make(chan struct{}), make(chan struct{})
+		env.AWS.Inject(aws.Fault{Operation: "CompleteLifecycleAction", Times: 1, Before: func(aws.Call) { close(admitting); <-closed }})
+		func() {
+			defer close(closed)
+			allow(1)
+			Eventually(admitting).Should(BeClosed())
+			allow(0)
+		}()
+		Eventually(f.status).Should(And(HaveField("Message", MatchRegexp(held)), HaveField("Drains", HaveLen(1))))
 
 		env.ExpectDeleted(f.binding)
 		Consistently(f.drains).Should(BeEmpty())
