@@ -36,13 +36,13 @@ var _ = Describe("A broken template", func() {
 
 		expectEachFault(w)
 		Expect(env.Metric("karpenter_lifecycle_userdata_template_valid", map[string]string{"nodeclass": "broken"})).To(BeZero())
-		version := environment.Current(env, w.class).ResourceVersion
+		conditions := environment.Current(env, w.class).Status.Conditions
 		w.scale(2)
 		custom("bystander", joins).apply().node()
 		Consistently(func(g Gomega) {
 			g.Expect(env.NodeClaims(objects.InPool(w.pool))).To(HaveExactElements(HaveField("Status.NodeName", before.Name)))
 			g.Expect(w.drifted()).To(BeEmpty())
-			g.Expect(environment.Current(env, w.class).ResourceVersion).To(Equal(version), "the condition must not flap")
+			g.Expect(environment.Current(env, w.class).Status.Conditions).To(Equal(conditions), "the conditions must not flap")
 		}).Should(Succeed())
 
 		w.scale(1)
