@@ -15,6 +15,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/groupfixture"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/kubelet"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
