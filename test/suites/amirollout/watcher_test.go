@@ -19,6 +19,7 @@ import (
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
 )
 
 var _ = Describe("The watcher", func() {
