@@ -15,7 +15,7 @@ RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test upstream-e2etests generate verify vulncheck image push archives print-tools-dir
+.PHONY: help build demo test upstream-e2etests chaos generate verify vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,9 @@ test: build ## Run the unit and end-to-end tests, and a sample of upstream's
 
 upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the options
 	$(UPSTREAM) $(ARGS)
+
+chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-help lists the options
+	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
 generate: $(TOOLS)/controller-gen ## Regenerate deep copies and CRDs
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions

@@ -71,6 +71,9 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	return c.startAPIServer(ctx)
 }
 
+// EtcdURL is where the cluster's store listens.
+func (c *ControlPlane) EtcdURL() string { return c.etcdURL }
+
 // RestartAPIServer kills the API server, which breaks every watch, and returns when its successor is ready.
 func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	c.apiServer.Kill()

@@ -45,6 +45,8 @@ type Controller struct {
 	wanted bool
 	// current is the latest run, which may have ended.
 	current *run
+	// standby is a second replica, which waits for the Lease.
+	standby *run
 	// stopFollowing is set while the process follows a pod.
 	stopFollowing func()
 }
@@ -53,6 +55,8 @@ type run struct {
 	*process.Process
 	metricsPort, healthPort int
 	elects                  bool
+	// promoted is when a standby became the current run. The Lease was its predecessor's until then.
+	promoted time.Time
 	// pod is what the process stands for, if anything.
 	pod *corev1.Pod
 }
@@ -85,7 +89,7 @@ func (c *Controller) Start(ctx context.Context) error {
 			return err
 		}
 		if r != nil {
-			err = r.Await(ctx, func(ctx context.Context) error { return c.ledSince(ctx, r, time.Time{}) })
+			err = r.Await(ctx, func(ctx context.Context) error { return c.ledSince(ctx, r, r.promoted) })
 			if r.Crash() != nil {
 				c.Kill()
 				return err
@@ -160,6 +164,7 @@ func (c *Controller) recoverFromOutage(ctx context.Context) error {
 
 func (c *Controller) close() {
 	c.unfollow()
+	c.killStandby()
 	c.Kill()
 }
 
@@ -189,6 +194,7 @@ func (c *Controller) ensureRunning(ctx context.Context) (*run, error) {
 	if c.current != nil && !c.current.Running() {
 		c.current = nil
 	}
+	c.promoteStandby()
 	var err error
 	if c.current == nil && c.stopFollowing == nil {
 		c.current, err = c.launch(ctx, nil)
@@ -201,6 +207,10 @@ func (c *Controller) launch(ctx context.Context, pod *corev1.Pod) (*run, error) 
 	if err := c.sandbox.Client.Delete(ctx, LeaderLease()); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("releasing the leader's lease, %w", err)
 	}
+	return c.spawn(pod)
+}
+
+func (c *Controller) spawn(pod *corev1.Pod) (*run, error) {
 	ports, err := process.FreePorts(2)
 	if err != nil {
 		return nil, err

@@ -128,6 +128,9 @@ func (s *Sandbox) RestartAPIServer(ctx context.Context) error {
 	return s.Controller.recoverFromOutage(ctx)
 }
 
+// EtcdURL is where the cluster's store listens. A watch there has every write in order, and outlives the API server.
+func (s *Sandbox) EtcdURL() string { return s.controlPlane.EtcdURL() }
+
 func (s *Sandbox) onStop(stop func()) {
 	s.undo = append(s.undo, func() error { stop(); return nil })
 }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/tools"
+)
+
+// controller is a private copy, since a run lasts long enough for someone to rebuild bin/controller.
+type controller struct {
+	path string
+	// digest covers this program too, whose checks and scripts a result depends on as much.
+	digest string
+}
+
+func (c controller) remove() { _ = os.RemoveAll(filepath.Dir(c.path)) }
+
+// buildController builds the controller as it ships, or with the race detector, or with a mutation.
+func buildController(ctx context.Context, race bool, m *mutation) (c controller, err error) {
+	root, err := tools.Root()
+	if err != nil {
+		return c, err
+	}
+	dir, err := os.MkdirTemp("", "karpenter-chaos-")
+	if err != nil {
+		return c, fmt.Errorf("creating a directory for the controller, %w", err)
+	}
+	c.path = filepath.Join(dir, "controller")
+	switch {
+	case race:
+		fmt.Println("Building the controller with the race detector. The first time takes several minutes.")
+		err = goBuild(ctx, root, c.path, "CGO_ENABLED=1", "-race")
+	case m != nil:
+		err = buildMutant(ctx, root, c.path, m)
+	default:
+		err = copyProgram(ctx, root, c.path)
+	}
+	if err == nil {
+		c.digest, err = digestOf(c.path, lo.Must(os.Executable()))
+	}
+	if err != nil {
+		c.remove()
+	}
+	return c, err
+}
+
+func copyProgram(ctx context.Context, root, destination string) error {
+	path, err := tools.Program(ctx, root, "controller", os.Stdout)
+	if err != nil {
+		return err
+	}
+	program, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("reading the controller, %w", err)
+	}
+	return os.WriteFile(destination, program, 0o700)
+}
+
+// buildMutant lays the changed file over the checkout, which stays as it is.
+func buildMutant(ctx context.Context, root, destination string, m *mutation) error {
+	source, err := m.apply(root)
+	if err != nil {
+		return err
+	}
+	mutant, overlay := destination+".go", destination+".json"
+	replacements := lo.Must(json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, m.file): mutant}}))
+	for path, content := range map[string][]byte{mutant: source, overlay: replacements} {
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return fmt.Errorf("writing the overlay, %w", err)
+		}
+	}
+	return goBuild(ctx, root, destination, "CGO_ENABLED=0", "-overlay="+overlay)
+}
+
+func goBuild(ctx context.Context, root, destination, cgo, mode string) error {
+	cmd := exec.CommandContext(ctx, "go", "build", mode, "-trimpath", "-buildvcs=false", "-ldflags", "-s -w", "-o", destination, "./cmd/controller")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), cgo)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the controller with %s, %w\n%s", mode, err, output)
+	}
+	return nil
+}
+
+func digestOf(paths ...string) (string, error) {
+	hash := sha256.New()
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return "", fmt.Errorf("identifying the build, %w", err)
+		}
+		hash.Write(content)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:6]), nil
+}

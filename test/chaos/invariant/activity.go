@@ -1,0 +1,40 @@
+package invariant
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/history"
+)
+
+// Activity counts what the checks had to judge, since a run in which nothing happens breaks no invariant.
+func Activity(h *history.History) map[string]int {
+	rejections := func(bad bool) int {
+		return lo.CountBy(h.Releases, func(release history.Release) bool {
+			return release.Bad == bad && onsets(h.AMIPolicies, func(policy *v1alpha1.AMIPolicy) bool { return unhealthy(policy, release.Image) }) > 0
+		})
+	}
+	return map[string]int{
+		"launches":     len(h.Instances),
+		"replacements": onsets(h.NodeClaims, queued),
+		"requested": onsets(h.NodeClaims, func(c *karpv1.NodeClaim) bool {
+			return reasonOf(c, karpv1.ConditionTypeDrifted) == apis.DriftReasonRequested
+		}),
+		"forced":         int(lo.Max(lo.Map(h.DriftPolicies, func(c history.Change[*v1alpha1.DriftPolicy], _ int) int32 { return c.Object.Status.Forced }))),
+		"rolls":          len(h.Rolls),
+		"bad-rejected":   rejections(true),
+		"good-rejected":  rejections(false),
+		"group-rejected": onsets(h.Bindings, func(b *v1alpha1.NodeGroupBinding) bool { return len(b.Status.RejectedAMIs) > 0 }),
+		"asleep":         min(1, onsets(h.Schedules, func(s *v1alpha1.TurndownSchedule) bool { return s.Status.State == v1alpha1.TurndownStateAsleep })),
+		"restarts":       len(h.Restarts),
+	}
+}
+
+func onsets[T metav1.Object](log history.Log[T], holds func(T) bool) int {
+	return len(slices.Collect(log.Onsets(holds)))
+}

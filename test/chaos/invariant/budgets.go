@@ -1,0 +1,52 @@
+package invariant
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/history"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
+)
+
+// checkBudgets counts Ready pods itself, so it sees a deletion or a terminated instance as well as an eviction.
+func checkBudgets(h *history.History, f *findings) {
+	ready := map[string]sets.Set[string]{}
+	for app := range h.Floors {
+		ready[app] = sets.New[string]()
+	}
+	for _, change := range h.Pods {
+		pod, app := change.Object, change.Object.Labels["app"]
+		pods, guarded := ready[app]
+		switch {
+		case !guarded:
+		case !change.Gone && cluster.PodReady(pod):
+			pods.Insert(pod.Name)
+		case pods.Has(pod.Name):
+			pods.Delete(pod.Name)
+			if len(pods) < h.Floors[app] && !forceOverrides(h, app, change.At) && !sleepOverrides(h, app, change.At) {
+				f.addAt(change.At, "pod %s left node %s, leaving %d Ready where its PodDisruptionBudget asks for %d", pod.Name, pod.Spec.NodeName, len(pods), h.Floors[app])
+			}
+		}
+	}
+}
+
+// forceOverrides holds only for the workload that force has cause to move.
+func forceOverrides(h *history.History, app string, at time.Time) bool {
+	return app == history.HeldPool && driftPolicyPermits(h, at, func(policy *v1alpha1.DriftPolicy, _ time.Time) bool {
+		return policy.Spec.Force != nil && policy.Spec.Force.IgnorePodDisruptionBudgets
+	})
+}
+
+// sleepOverrides holds once drainTimeout has passed since sleep was asked for. Sleep mode takes DNS's last node undrained.
+func sleepOverrides(h *history.History, app string, at time.Time) bool {
+	i := slices.IndexFunc(h.Schedules, func(change history.Change[*v1alpha1.TurndownSchedule]) bool { return asleep(change.Object, change.At) })
+	return i >= 0 && schedulePermits(h, decisionInAWS(h, at), func(schedule *v1alpha1.TurndownSchedule, now time.Time) bool {
+		timeout, _ := time.ParseDuration(string(schedule.Spec.DrainTimeout))
+		// The controller keeps the start of the drain in whole seconds.
+		overdue := !now.Before(h.Schedules[i].At.Add(timeout - time.Second))
+		return asleep(schedule, now) && (overdue || (app == history.DNS && schedule.Spec.Controller == v1alpha1.TurndownModeSleep))
+	})
+}

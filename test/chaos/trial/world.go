@@ -1,0 +1,152 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/history"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/invariant"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/script"
+	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/autoscaling"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
+)
+
+// A node joins only if the template gave it its labels and taints.
+var template = "## template: karpenter\n#!/bin/bash\n" + invariant.Signature("{{ .NodePool }}", "{{ .AMIID }}") +
+	`/opt/join --token {{ secret "join" "token" | shellQuote }} -- {{ .KubeletArgs }}` + "\n"
+
+// world is the cluster of ten nodes that a run starts from.
+type world struct {
+	setup script.Setup
+
+	class       *awsv1.EC2NodeClass
+	web, held   *karpv1.NodePool
+	driftPolicy *v1alpha1.DriftPolicy
+	amiPolicy   *v1alpha1.AMIPolicy
+	binding     *v1alpha1.NodeGroupBinding
+	schedule    *v1alpha1.TurndownSchedule
+	// guarded are the workloads that have a PodDisruptionBudget.
+	guarded []*appsv1.Deployment
+}
+
+func newWorld(setup script.Setup) *world {
+	w := &world{setup: setup, class: objects.NodeClass(history.Class)}
+	w.class.Spec.AMIFamily, w.class.Spec.UserData = new(awsv1.AMIFamilyCustom), new(template)
+	w.web, w.held = objects.NodePool(history.WebPool, w.class), objects.NodePool(history.HeldPool, w.class)
+	// Where pods share a node, a drain that ignored their budget would break it.
+	dns := objects.Packed(objects.Deployment(history.DNS, 3, role(history.SystemGroup)))
+	dns.Namespace, dns.Spec.Template.Labels["k8s-app"] = metav1.NamespaceSystem, "kube-dns"
+	w.guarded = []*appsv1.Deployment{
+		dns,
+		objects.Deployment(history.WebPool, 2, objects.InPool(w.web)),
+		objects.DoNotDisrupt(objects.Packed(objects.Deployment(history.HeldPool, 2, objects.InPool(w.held)))),
+		objects.Packed(objects.Deployment(history.ManagedGroup, 2, role(history.ManagedGroup))),
+	}
+	w.addPolicies()
+	return w
+}
+
+func (w *world) addPolicies() {
+	name := metav1.ObjectMeta{Name: "chaos"}
+	w.driftPolicy = &v1alpha1.DriftPolicy{ObjectMeta: name, Spec: v1alpha1.DriftPolicySpec{
+		NodePoolSelector: named(history.WebPool, history.HeldPool),
+		Cordon:           &v1alpha1.DriftCordon{},
+		Force:            &v1alpha1.DriftForce{After: "3s", GracePeriod: "3s"},
+	}}
+	w.amiPolicy = &v1alpha1.AMIPolicy{ObjectMeta: name, Spec: v1alpha1.AMIPolicySpec{
+		NodeClassSelector: named(history.Class),
+		Stages:            []v1alpha1.Stage{{Name: "canary", NodePoolSelector: named(history.CanaryPool), Soak: "3s"}},
+		Health:            v1alpha1.ReleaseHealth{JoinTimeout: "15s", MaxFailedNodes: w.setup.MaxFailedNodes},
+	}}
+	w.binding = &v1alpha1.NodeGroupBinding{ObjectMeta: name, Spec: v1alpha1.NodeGroupBindingSpec{
+		NodeClassRef: v1alpha1.NameReference{Name: history.Class}, NodeGroupSelector: groups(),
+		Replace: v1alpha1.GroupReplacement{JoinTimeout: "30s"},
+	}}
+	daily := func(fromNow time.Duration) string { return time.Now().UTC().Add(fromNow).Format("4 15 * * *") }
+	w.schedule = &v1alpha1.TurndownSchedule{ObjectMeta: name, Spec: v1alpha1.TurndownScheduleSpec{
+		Sleep: daily(6 * time.Hour), Wake: daily(-time.Hour), DrainTimeout: "8s",
+		NodePoolSelector: new(named(history.CanaryPool, history.WebPool, history.HeldPool)), NodeGroupSelector: groups(),
+		Controller: lo.Ternary(w.setup.SleepsToZero, v1alpha1.TurndownModeSleep, v1alpha1.TurndownModeKeepOneNode),
+	}}
+}
+
+func (w *world) policies() []client.Object {
+	return []client.Object{w.driftPolicy, w.amiPolicy, w.binding, w.schedule}
+}
+
+func (w *world) floors() map[string]int {
+	return lo.SliceToMap(w.guarded, func(app *appsv1.Deployment) (string, int) { return app.Name, int(*app.Spec.Replicas) - 1 })
+}
+
+// createGroups adds three that nothing selects. One has the selected tag, and belongs to another cluster.
+func (w *world) createGroups(cloud *simaws.Cloud) error {
+	if w.setup.HarshAWS {
+		cloud.AutoScaling.Assume(autoscaling.Assumptions{OverlapDrains: true, RoundSurgeUp: true, CheckLaunchOnResize: true, DecrementAgain: true})
+	}
+	var errs []error
+	for _, group := range []simaws.GroupOptions{
+		{
+			Name: history.SystemGroup, Size: 2, MinSize: new(int32(1)), Tags: role(history.SystemGroup), Labels: role(history.SystemGroup),
+			Template: ec2.TemplateReference{Version: lo.Ternary(w.setup.FollowsLatest, ec2.VersionLatest, "")},
+		},
+		{Name: "spare", Size: 1, Tags: role("spare")},
+		{Name: "foreign", Tags: role(history.SystemGroup), Foreign: true},
+	} {
+		_, err := cloud.CreateGroup(group)
+		errs = append(errs, err)
+	}
+	for _, group := range []simaws.NodeGroupOptions{
+		{Name: history.ManagedGroup, Size: 1, Labels: role(history.ManagedGroup), ImageID: lo.Ternary(w.setup.CustomManaged, cloud.Recommended(simaws.AL2023).ImageID(), "")},
+		{Name: "spare-managed", Size: 1},
+	} {
+		_, err := cloud.CreateNodeGroup(group)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (w *world) createObjects(ctx context.Context, c client.Client, first simaws.Release) error {
+	// With no policy, a class on @latest would rightly take a bad release.
+	pinned := objects.NodeClass(history.Bystander)
+	pinned.Spec.AMISelectorTerms = []awsv1.AMISelectorTerm{{Alias: "al2023@" + first.Version}}
+	all := append(w.policies(), w.class, w.web, w.held, pinned, objects.StaticNodePool(history.Bystander, pinned, 1), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: objects.Namespace, Name: "join", Labels: map[string]string{apis.UserDataSecretLabelKey: "true"}},
+		StringData: map[string]string{"token": "sandbox"},
+	})
+	if canary := objects.NodePool(history.CanaryPool, w.class); w.setup.StaticCanary {
+		all = append(all, objects.StaticNodePool(history.CanaryPool, w.class, 1))
+	} else {
+		all = append(all, canary, objects.Deployment(history.CanaryPool, 1, objects.InPool(canary)))
+	}
+	for _, app := range w.guarded {
+		all = append(all, app, objects.PDB(app, 1))
+	}
+	return cluster.Apply(ctx, c, all...)
+}
+
+func groups() v1alpha1.NodeGroupSelector {
+	return v1alpha1.NodeGroupSelector{
+		AutoScalingGroupSelectorTerms: []v1alpha1.NodeGroupSelectorTerm{{Tags: role(history.SystemGroup)}},
+		ManagedNodeGroupSelectorTerms: []v1alpha1.NodeGroupSelectorTerm{{Name: history.ManagedGroup}},
+	}
+}
+
+func role(name string) map[string]string { return map[string]string{"role": name} }
+
+func named(names ...string) metav1.LabelSelector {
+	return metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "name", Operator: metav1.LabelSelectorOpIn, Values: names}}}
+}
