@@ -117,8 +117,12 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 func (c *Controller) onUpdate(e event.UpdateEvent) bool {
 	before, after := inputsOf(e.ObjectOld), inputsOf(e.ObjectNew)
 	was, _ := drift.ParseValue(before.request)
-	if is, _ := drift.ParseValue(after.request); was.Text != is.Text {
-		c.sightings.void(e.ObjectNew)
+	switch is, _ := drift.ParseValue(after.request); {
+	case after.seen != before.seen && after.seen != "":
+		// With controller warm-up this runs in a standby too, which must keep the leader's date when it takes over.
+		c.sightings.set(e.ObjectNew, after.seen)
+	case was.Text != is.Text:
+		c.sightings.set(e.ObjectNew, "")
 	}
 	return before != after
 }

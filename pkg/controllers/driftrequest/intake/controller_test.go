@@ -58,6 +58,27 @@ func TestTextOnAPoolIsDatedOnce(t *testing.T) {
 	g.Expect(c.Pool.Annotations).To(Equal(map[string]string{key: "false"}))
 }
 
+func TestAStandbyKeepsTheLeadersDate(t *testing.T) {
+	for name, relisted := range map[string]bool{"having seen each write": false, "having seen both at once": true} {
+		g, c := NewWithT(t), driftfixture.New(interceptor.Funcs{})
+		leader, standby := controllerFor(c, "NodePool"), controllerFor(c, "NodePool")
+		known := c.Pool.DeepCopy()
+		c.Annotate(c.Pool, key, "true")
+		if !relisted {
+			standby.onUpdate(event.UpdateEvent{ObjectOld: known, ObjectNew: c.Pool})
+			known = c.Pool.DeepCopy()
+		}
+		takeIn(t, leader, "pool")
+		dated := driftfixture.Fresh(c, c.Pool).DeepCopy()
+		g.Expect(dated.Annotations).To(HaveKey(apis.DriftRequestSeenAnnotationKey))
+		standby.onUpdate(event.UpdateEvent{ObjectOld: known, ObjectNew: dated})
+
+		c.Clock.Step(time.Hour)
+		takeIn(t, standby, "pool")
+		g.Expect(driftfixture.Fresh(c, c.Pool).Annotations).To(Equal(dated.Annotations), name)
+	}
+}
+
 func TestEachRequestOnANodeIsAnswered(t *testing.T) {
 	for value, want := range map[string]string{
 		"true":                 `DriftRequestAccepted: karpenter.sh/drift-requested="true" drifts this node`,

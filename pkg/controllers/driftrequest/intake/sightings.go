@@ -38,11 +38,11 @@ func (s *sightings) of(object client.Object, value drift.Value, now time.Time) s
 	return known.record
 }
 
-// void makes the object's next request a new one, whatever its annotation says.
-func (s *sightings) void(object client.Object) {
+// set replaces an object's record. With none, its next request is a new one, whatever its annotation says.
+func (s *sightings) set(object client.Object, record string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.byName[object.GetName()] = sighting{uid: object.GetUID()}
+	s.byName[object.GetName()] = sighting{uid: object.GetUID(), record: record}
 }
 
 func (s *sightings) forget(name string) {
