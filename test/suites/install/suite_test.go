@@ -1,0 +1,33 @@
+// Package install_test follows someone who installs the chart, reads the manual, looks at the cluster and leaves.
+package install_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
+)
+
+const chart = "charts/karpenter-lifecycle"
+
+var env *environment.Environment
+
+func TestInstall(t *testing.T) { environment.RunSuite(t, "Install") }
+
+var _ = BeforeSuite(func() {
+	env = environment.Start(sandbox.Options{WithoutChart: true, Env: map[string]string{"AMI_WATCH_INTERVAL": "1s", "NODE_GROUP_POLL_INTERVAL": "1s"}})
+})
+
+// Each part starts from what the one before it left.
+var _ = Describe("A user", Ordered, func() {
+	Describe("installs the chart", describeChart)
+	Describe("follows the manual", describeManual)
+	Describe("looks, and leaves", describePlugin)
+})
+
+// plugin is for Eventually.
+func plugin(args ...string) func() (string, error) {
+	return func() (string, error) { return env.Plugin(args...) }
+}
