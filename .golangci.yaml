@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 30m
+  build-tags: [awscli]
 linters:
   default: standard
   enable:

@@ -15,7 +15,7 @@ RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test upstream-e2etests chaos generate verify vulncheck image push archives print-tools-dir
+.PHONY: help build demo test upstream-e2etests chaos bench check-alerts check-simulator generate verify vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,14 +39,25 @@ upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the opti
 chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-help lists the options
 	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
-generate: $(TOOLS)/controller-gen ## Regenerate deep copies and CRDs
+bench: build ## Run the benchmarks, which takes hours at BENCH_NODES=1000; BENCH=REGEXP chooses some
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/userdata
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/bench $(ARGS)
+
+check-alerts: ## Evaluate the chart's alerts; needs promtool
+	test/alerts/run.sh
+
+check-simulator: ## Drive the simulated AWS with the AWS CLI; needs its version 2
+	go test -vet=off -count=1 -tags awscli -run CLI ./test/pkg/aws
+
+generate: $(TOOLS)/controller-gen ## Regenerate deep copies, CRDs and docs/reference.md
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions
+	reference=$$(go run -ldflags '$(LDFLAGS)' ./hack/reference) && printf '%s\n' "$$reference" >docs/reference.md
 
 verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Lint, vet, and check the import rules, generated files and go.mod
 	hack/verify-imports.sh
 	hack/verify-generated.sh
 	go mod tidy -diff
-	go vet ./...
+	go vet -tags awscli ./...
 	$(TOOLS)/golangci-lint run
 	cd hack/image && go mod tidy -diff && go vet . && $(TOOLS)/golangci-lint run
 	$(TOOLS)/actionlint

@@ -24,14 +24,12 @@ func describeChart() {
 		Expect(env.Plugin("status")).To(ContainSubstring("There is no CRD for DriftPolicy, AMIPolicy, NodeGroupBinding, TurndownSchedule."))
 		Expect(env.Plugin("doctor")).To(MatchRegexp(`Warning +there is no CRD .*\n +fix: helm upgrade --install`))
 		for _, command := range []string{"ami list", "turndown wake --for 1h", "drift nodegroupbinding/a"} {
-			output, err := env.Plugin(strings.Fields(command)...)
-			Expect(err).To(HaveOccurred())
-			Expect(output).To(MatchRegexp(`^error: .*karpenter-lifecycle chart.*\n$`))
+			Expect(refusal(env.Plugin(strings.Fields(command)...))).To(MatchRegexp(`^error: .*karpenter-lifecycle chart.*\n$`))
 		}
 	})
 
 	DescribeTable("has a mistaken value refused", func(setting, named string) {
-		Expect(env.Helm("template", chart, "--set", setting)).Error().To(MatchError(MatchRegexp(`(?s)schema.*` + named)))
+		Expect(refusal(env.Helm("template", chart, "--set", setting))).To(MatchRegexp(`(?s)schema.*` + named))
 	},
 		Entry(nil, "serviceaccount.name=karpenter", "serviceaccount"),
 		Entry(nil, "serviceAccount.name=", "name"),
@@ -79,7 +77,7 @@ func describeChart() {
 	It("keeps CRDs and policies through an uninstall, and adopts them again", func() {
 		Expect(env.UninstallChart()).To(Succeed())
 		Expect(env.Get(policy)).To(Succeed())
-		Eventually(func() error { return lo.T2(env.Plugin("doctor")).B }).Should(MatchError(MatchRegexp(`Problem .* may not list driftpolicies.*\n +fix: helm upgrade`)))
+		Eventually(func() string { return refusal(env.Plugin("doctor")) }).Should(MatchRegexp(`Problem .* may not list driftpolicies.*\n +fix: helm upgrade`))
 
 		Expect(env.InstallChart()).To(Succeed())
 		Eventually(plugin("doctor")).ShouldNot(ContainSubstring("Problem"))

@@ -54,11 +54,11 @@ func describePlugin() {
 	var watched *gbytes.Buffer
 
 	BeforeAll(func() {
-		Expect(env.AWS.CreateGroup(simaws.GroupOptions{Name: "addons", Size: 2})).Error().NotTo(HaveOccurred())
+		Expect(env.AWS.CreateGroup(simaws.GroupOptions{Name: "addons", Size: 2})).NotTo(BeZero())
 		env.ExpectApplied(class, templated, web, night, job, nightly, driftPolicy, amiPolicy, binding)
 		env.EventuallyExpectReady(job, nightly)
 		held = env.EventuallyExpectNodes(objects.InPool(web), 1)[0]
-		env.EventuallyExpectCondition(binding, v1alpha1.NodeGroupBindingConditionUpToDate, metav1.ConditionTrue, "")
+		Eventually(group).Should(HaveField("Hooks", HaveLen(1)))
 		watched = watchStatus()
 	})
 
@@ -69,7 +69,7 @@ func describePlugin() {
 		budget := objects.PDB(objects.Deployment("guarded", 0, nil), 0)
 		env.ExpectApplied(objects.Deployment("guarded", 1, objects.InPool(web)), budget)
 		env.EventuallyExpectReady(objects.Deployment("guarded", 1, nil))
-		Expect(env.Plugin("drift", "node/"+held.Name)).Error().NotTo(HaveOccurred())
+		Expect(env.Plugin("drift", "node/"+held.Name)).NotTo(BeEmpty())
 		Eventually(plugin("explain", held.Name)).Should(SatisfyAll(
 			ContainSubstring("should be replaced, and is held"),
 			ContainSubstring("requested by Node/"+held.Name),
@@ -92,19 +92,19 @@ func describePlugin() {
 		rival := &v1alpha1.DriftPolicy{ObjectMeta: metav1.ObjectMeta{Name: "younger"}, Spec: v1alpha1.DriftPolicySpec{NodePoolSelector: driftPolicy.Spec.NodePoolSelector}}
 		env.ExpectApplied(rival)
 		env.EventuallyExpectCondition(rival, "Ready", metav1.ConditionFalse, v1alpha1.ReasonConflict)
-		Expect(env.Plugin("doctor")).Error().To(MatchError(MatchRegexp(`Problem +DriftPolicy/younger is not Ready.*\n +fix: narrow its selector`)))
+		Expect(refusal(env.Plugin("doctor"))).To(MatchRegexp(`Problem +DriftPolicy/younger is not Ready.*\n +fix: narrow its selector`))
 		env.ExpectDeleted(rival)
 	})
 
 	It("is shown a permission that AWS refused", func() {
 		allow := env.AWS.Inject(simaws.Fault{Service: "autoscaling", Operation: "DescribeAutoScalingGroups", Code: "AccessDenied"})
-		Eventually(func() error { return lo.T2(env.Plugin("doctor")).B }).Should(MatchError(MatchRegexp(`autoscaling:DescribeAutoScalingGroups.*\n +fix: allow that action`)))
+		Eventually(func() string { return refusal(env.Plugin("doctor")) }).Should(MatchRegexp(`autoscaling:DescribeAutoScalingGroups.*\n +fix: allow that action`))
 		allow()
 		env.EventuallyExpectCondition(binding, "Ready", metav1.ConditionTrue, "")
 	})
 
 	It("sees every feature on one screen, and in the metrics that the alerts and the dashboard name", func() {
-		Expect(env.AWS.Publish(simaws.ReleaseOptions{})).Error().NotTo(HaveOccurred())
+		Expect(env.AWS.Publish(simaws.ReleaseOptions{})).NotTo(BeZero())
 		env.ExpectApplied(schedule)
 		env.EventuallyExpectCondition(schedule, v1alpha1.ConditionTypeAsleep, metav1.ConditionTrue, "")
 		Eventually(plugin("status")).Should(SatisfyAll(
@@ -118,18 +118,17 @@ func describePlugin() {
 	})
 
 	It("is refused while stock would do harm, and given the edits", func() {
-		refusal, err := env.Plugin("uninstall", "--yes")
-		Expect(err).To(HaveOccurred())
-		Expect(refusal).To(ContainSubstring("EC2NodeClass templated has a userData template"))
+		refused := refusal(env.Plugin("uninstall", "--yes"))
+		Expect(refused).To(ContainSubstring("EC2NodeClass templated has a userData template"))
 		Expect(env.Get(schedule)).To(Succeed())
 
-		pin := regexp.MustCompile(`kubectl patch ec2nodeclass default --type merge -p '(.*)'`).FindStringSubmatch(refusal)
-		Expect(pin).To(HaveLen(2), refusal)
-		Expect(env.Kubectl("patch", "ec2nodeclass", "default", "--type", "merge", "-p", pin[1])).Error().NotTo(HaveOccurred())
+		pin := regexp.MustCompile(`kubectl patch ec2nodeclass default --type merge -p '(.*)'`).FindStringSubmatch(refused)
+		Expect(pin).To(HaveLen(2), refused)
+		Expect(env.Kubectl("patch", "ec2nodeclass", "default", "--type", "merge", "-p", pin[1])).NotTo(BeEmpty())
 		env.ExpectPatched(templated, func() { templated.Spec.UserData = nil })
 
 		Expect(env.Plugin("uninstall", "--dry-run")).To(ContainSubstring("wakes 1 node group and 1 NodePool"))
-		Expect(env.Plugin("uninstall")).Error().To(MatchError(ContainSubstring("nothing was changed")))
+		Expect(refusal(env.Plugin("uninstall"))).To(ContainSubstring("nothing was changed"))
 		Expect(environment.Current(env, schedule).DeletionTimestamp).To(BeNil())
 	})
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
@@ -30,4 +31,9 @@ var _ = Describe("A user", Ordered, func() {
 // plugin is for Eventually.
 func plugin(args ...string) func() (string, error) {
 	return func() (string, error) { return env.Plugin(args...) }
+}
+
+// refusal returns the output of a command that has to fail.
+func refusal(output string, err error) string {
+	return lo.Ternary(err == nil, "", output)
 }
