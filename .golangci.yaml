@@ -25,6 +25,9 @@ linters:
   disable:
     - govet # make verify runs go vet itself
   settings:
+    errcheck:
+      # A command has nowhere to report that it cannot print.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     gocyclo:
       min-complexity: 15
     nolintlint:

@@ -40,8 +40,8 @@ chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-hel
 	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
 bench: build ## Run the benchmarks, which takes hours at BENCH_NODES=1000; BENCH=REGEXP chooses some
-	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/userdata
-	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/bench $(ARGS)
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/providers/launchtemplate
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -p 1 ./pkg/userdata ./test/bench
 
 check-alerts: ## Evaluate the chart's alerts; needs promtool
 	test/alerts/run.sh

@@ -25,7 +25,7 @@ func expectMonitoredMetrics() {
 		served, err := env.Controller.Metrics(env.Context)
 		g.Expect(err).NotTo(HaveOccurred())
 		for _, query := range queries {
-			names := metricName.FindAllString(query, -1)
+			names := lo.Uniq(metricName.FindAllString(query, -1))
 			g.Expect(names).NotTo(BeEmpty(), query)
 			g.Expect(lo.Keys(served)).To(ContainElements(names))
 
