@@ -20,7 +20,7 @@ import (
 var (
 	featurePages  = []string{"drift.md", "userdata.md", "ami-releases.md", "node-groups.md", "turndown.md"}
 	markdownTable = regexp.MustCompile(`(?m)^\|.*\|\n\|[-|]+\|\n(?:\|.*\n)+`)
-	reasonColumn  = regexp.MustCompile(`(?i)reason|^ *event`)
+	reasonColumn  = regexp.MustCompile(`(?i)reason|event`)
 	reasonWord    = regexp.MustCompile("`([A-Z][A-Za-z]+)`")
 )
 
