@@ -33,9 +33,10 @@ var _ = BeforeSuite(func() {
 	Expect(groupfixture.Enforce(env.AWS, env.Root)).To(Succeed())
 })
 
+var _ = BeforeEach(func() { env.AWS.ResetCalls() })
+
 var _ = AfterEach(func() {
 	Expect(env.AWS.Calls().Denied()).To(BeEmpty())
-	env.AWS.ResetCalls()
 	env.AWS.ClearFaults()
 	env.Kubelet.KeepFromJoining(nil)
 })
