@@ -18,6 +18,7 @@ import (
 )
 
 var (
+	keyKind       = regexp.MustCompile(`(Annotation|Label|Taint|Finalizer)(Key)?$`)
 	featurePages  = []string{"drift.md", "userdata.md", "ami-releases.md", "node-groups.md", "turndown.md"}
 	markdownTable = regexp.MustCompile(`(?m)^\|.*\|\n\|[-|]+\|\n(?:\|.*\n)+`)
 	reasonColumn  = regexp.MustCompile(`(?i)reason|event`)
@@ -30,11 +31,14 @@ type constant struct{ name, typeName, value, doc string }
 func keys() (string, error) {
 	all, err := constants("pkg/apis/*.go")
 	rows := lo.FilterMap(all, func(c constant, _ int) ([]string, bool) {
-		meaning := strings.TrimPrefix(strings.TrimPrefix(c.doc, c.name), ",")
-		return []string{code(c.value), meaning}, strings.HasSuffix(c.name, "Key") || strings.HasSuffix(c.name, "Finalizer")
+		kind := keyKind.FindStringSubmatch(c.name)
+		if kind == nil {
+			return nil, false
+		}
+		return []string{code(c.value), "This " + strings.ToLower(kind[1]) + strings.TrimPrefix(c.doc, c.name)}, true
 	})
 	slices.SortFunc(rows, slices.Compare)
-	return "## Annotations, labels and taints\n\nRead each row as a sentence. Finalizers are here too.\n\n" + table([]string{"Key", ""}, rows), err
+	return "## Annotations and other keys\n\n" + table([]string{"Key", "Meaning"}, rows), err
 }
 
 // reasons indexes the pages that explain them, and fails if our API has one that no page does.

@@ -9,7 +9,7 @@ import (
 const (
 	// PausedUntilAnnotationKey stops a NodePool launching until the given time. It is the user's.
 	PausedUntilAnnotationKey = Group + "/paused-until"
-	// AsleepUntilAnnotationKey is the same pause, written and removed by a TurndownSchedule.
+	// AsleepUntilAnnotationKey pauses a NodePool as paused-until does. A TurndownSchedule writes and removes it.
 	AsleepUntilAnnotationKey = Group + "/asleep-until"
 )
 
