@@ -83,7 +83,7 @@ func (g *groupPlan) replacing(awsReason string) *state {
 	if g.Err != nil {
 		return failed(g.Err)
 	}
-	s := because(v1alpha1.NodeGroupReplacing, "moving to %s, with %s to go", g.imageText(g.status.Roll.AMI), quantity(len(g.outdated()), "instance"))
+	s := because(v1alpha1.NodeGroupReplacing, "%s left to replace with new ones on %s", quantity(len(g.outdated()), "instance"), g.imageText(g.status.Roll.AMI))
 	if awsReason != "" {
 		return because(s.reason, "%s; AWS says: %s", s.message, awsReason)
 	}
