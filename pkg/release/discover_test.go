@@ -140,6 +140,17 @@ func TestNewSelectionDoesNotWait(t *testing.T) {
 	}
 }
 
+func TestMistypedPinSaysThatNothingLaunches(t *testing.T) {
+	w := newWorld(t, canary())
+	w.seen.Selection.Terms = "typo"
+	w.point()
+	w.Expect(w.Message).To(HavePrefix("Nothing launches"))
+
+	w.seen.Selection.Terms = w.Selection.Terms
+	w.publish(2)
+	w.expectLaunching(2, 1, 1) // Undoing it is no edit, and skips no stage.
+}
+
 func TestPinDoesNotOverrideABlock(t *testing.T) {
 	w := newWorld(t, v1alpha1.AMIPolicySpec{Blocked: patterns(7)})
 	w.seen.Selection.Terms = "pinned"

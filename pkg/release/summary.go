@@ -69,13 +69,17 @@ func (p *planner) trouble() *wait {
 }
 
 func (p *planner) lookupWait() *wait {
+	held := "No release advances"
+	if p.Selection.Terms != p.seen.Selection.Terms {
+		held = "Nothing launches"
+	}
 	switch lookup := p.seen.Lookup; {
 	case lookup == nil:
 		return &wait{reason: v1alpha1.RolloutResolving, text: "The class's images have not been looked up yet"}
 	case lookup.Err != nil:
-		return &wait{reason: v1alpha1.RolloutLookupFailed, text: "No release advances until a lookup succeeds: " + lookup.Err.Error()}
+		return &wait{reason: v1alpha1.RolloutLookupFailed, text: held + " until a lookup succeeds: " + lookup.Err.Error()}
 	case len(lookup.Images) == 0:
-		return &wait{reason: v1alpha1.RolloutMissingVariant, text: "The class's amiSelectorTerms match no image"}
+		return &wait{reason: v1alpha1.RolloutMissingVariant, text: held + ", because the class's amiSelectorTerms match no image"}
 	}
 	if lost := p.lostVariants(); len(lost) > 0 {
 		return &wait{reason: v1alpha1.RolloutMissingVariant, text: fmt.Sprintf(

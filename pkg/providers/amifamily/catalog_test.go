@@ -62,6 +62,11 @@ func TestEachFamilyResolvesAndIsNamedAsItsAliasWouldBe(t *testing.T) {
 	a.Expect(idsOf(a.poll(t, "windows2022@latest"))).To(ConsistOf(a.Recommended(simaws.Windows2022).ImageIDs()))
 }
 
+func TestMistypedVersionIsAnAnswerAndNotAFailure(t *testing.T) {
+	a := newAccount(t)
+	a.Expect(a.poll(t, "al2023@v20990101")).To(And(HaveField("Err", BeNil()), HaveField("Images", BeEmpty())))
+}
+
 func TestClassesShareALookup(t *testing.T) {
 	a := newAccount(t)
 	queries := lo.Times(50, func(i int) Query {

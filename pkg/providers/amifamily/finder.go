@@ -50,6 +50,10 @@ func (f finder) find(ctx context.Context, query Query) ([]v1alpha1.Image, error)
 	if parameters.failure != nil {
 		return nil, parameters.failure
 	}
+	if parameters.absent > 0 && parameters.present == 0 && query.key.kubernetesVersion != "" {
+		// Upstream makes an error of an alias with no parameters, but asking again will not help a mistyped version.
+		return nil, nil
+	}
 	if err != nil {
 		return nil, summarize("finding images", err)
 	}
@@ -113,8 +117,9 @@ func (v fixedVersion) Get(context.Context) string { return string(v) }
 
 // strictParameters remembers a failure, which upstream would take to mean that the variant does not exist.
 type strictParameters struct {
-	api     sdk.SSMAPI
-	failure error
+	api             sdk.SSMAPI
+	failure         error
+	present, absent int
 }
 
 func (s *strictParameters) Get(ctx context.Context, parameter ssm.Parameter) (string, error) {
@@ -122,11 +127,14 @@ func (s *strictParameters) Get(ctx context.Context, parameter ssm.Parameter) (st
 		return "", s.failure
 	}
 	output, err := s.api.GetParameter(ctx, parameter.GetParameterInput())
-	if err != nil {
-		if !awserrors.IsNotFound(err) {
-			s.failure = summarize("getting SSM parameters", err)
-		}
-		return "", err
+	switch {
+	case err == nil:
+		s.present++
+		return lo.FromPtr(output.Parameter.Value), nil
+	case awserrors.IsNotFound(err):
+		s.absent++
+	default:
+		s.failure = summarize("getting SSM parameters", err)
 	}
-	return lo.FromPtr(output.Parameter.Value), nil
+	return "", err
 }
