@@ -133,7 +133,6 @@ var _ = Describe("A canary stage", func() {
 		Expect(env.AWS.EC2.Terminate(last.ID)).To(Succeed())
 		f.expireJoins()
 		expectNoFailure()
-		scale(canary, 2)
 		env.Kubelet.KeepFromJoining(nil)
 
 		By("going NotReady while the pool is paused")
