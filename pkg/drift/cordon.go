@@ -46,6 +46,11 @@ func KeepCordons(pool Pool) Cordons {
 	return cordons
 }
 
+// AsksForCordons reports whether the policy may add a cordon. An invalid one does not.
+func (p *Policy) AsksForCordons() bool {
+	return p.Invalid == nil && p.cordon != nil
+}
+
 // PlanCordons returns the cordons that a pool should have. A node keeps its cordon after the pods that held it finish,
 // or the next such pod would land on it.
 func (p *Policy) PlanCordons(pool Pool, now time.Time) Cordons {

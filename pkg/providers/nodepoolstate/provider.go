@@ -60,7 +60,7 @@ func (p *Provider) Observe(ctx context.Context, nodePool *karpv1.NodePool) (drif
 	return pool, nil
 }
 
-// observeNode must not change the NodeClaim or its Node, which are the cache's own.
+// observeNode must not change the NodeClaim, its Node or their pods, which are the cache's own.
 func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim, limits func() (pdb.Limits, error)) (drift.Node, error) {
 	conditions := nodeClaim.StatusConditions(status.WithObservedOnly())
 	observed := drift.Node{
@@ -86,15 +86,15 @@ func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim,
 		return observed, nil
 	}
 
-	pods, err := nodeutils.GetPods(ctx, p.cached, node.Name)
-	if err != nil {
-		return observed, err
+	pods := &corev1.PodList{}
+	if err := p.cached.List(ctx, pods, client.MatchingFields{"spec.nodeName": node.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return observed, fmt.Errorf("listing pods, %w", err)
 	}
 	budgets, err := limits()
 	if err != nil {
 		return observed, fmt.Errorf("listing poddisruptionbudgets, %w", err)
 	}
-	observed.Holds = findHolds(nodeClaim, node, pods, budgets, p.clock)
+	observed.Holds = findHolds(nodeClaim, node, lo.ToSlicePtr(pods.Items), budgets, p.clock)
 	return observed, nil
 }
 

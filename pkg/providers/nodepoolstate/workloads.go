@@ -37,23 +37,25 @@ func (p *Provider) WorkloadsOn(ctx context.Context, node string) ([]v1alpha1.Dis
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
 	})
 	workloads = slices.Compact(workloads)
+	counts, err := p.countPods(ctx, workloads)
+	if err != nil {
+		return nil, err
+	}
 	for i, workload := range workloads {
-		if workloads[i].ReadyPods, _, err = p.countPods(ctx, workload); err != nil {
-			return nil, err
-		}
+		workloads[i].ReadyPods = counts[workload.UID].ready
 	}
 	return workloads, nil
 }
 
 // ObserveWorkloads returns the present state of displaced workloads.
 func (p *Provider) ObserveWorkloads(ctx context.Context, forcing *v1alpha1.ForcedReplacement) ([]drift.Workload, error) {
+	counts, err := p.countPods(ctx, forcing.Workloads, forcing.Node)
+	if err != nil {
+		return nil, err
+	}
 	workloads := make([]drift.Workload, len(forcing.Workloads))
 	for i, displaced := range forcing.Workloads {
-		workload := drift.Workload{DisplacedWorkload: displaced}
-		var err error
-		if workload.Ready, workload.Starting, err = p.countPods(ctx, displaced, forcing.Node); err != nil {
-			return nil, err
-		}
+		workload := drift.Workload{DisplacedWorkload: displaced, Ready: counts[displaced.UID].ready, Starting: counts[displaced.UID].starting}
 		if workload.Ready < displaced.ReadyPods {
 			if workload.Replicas, err = p.replicas(ctx, displaced); err != nil {
 				return nil, err
@@ -64,23 +66,32 @@ func (p *Provider) ObserveWorkloads(ctx context.Context, forcing *v1alpha1.Force
 	return workloads, nil
 }
 
-// countPods leaves out the pods of nodes that are gone, which may still call themselves ready.
-func (p *Provider) countPods(ctx context.Context, workload v1alpha1.DisplacedWorkload, goneNodes ...string) (ready, starting int32, err error) {
-	pods := &corev1.PodList{}
-	if err := p.cached.List(ctx, pods, client.InNamespace(workload.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return 0, 0, fmt.Errorf("listing pods, %w", err)
-	}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		switch owner := metav1.GetControllerOfNoCopy(pod); {
-		case owner == nil || owner.UID != workload.UID || !podutils.IsActive(pod):
-		case isReady(pod) && !slices.Contains(goneNodes, pod.Spec.NodeName):
-			ready++
-		default:
-			starting++
+type podCount struct{ ready, starting int32 }
+
+// countPods counts by controller, and reads each namespace once. A pod on a node that is gone may still call itself ready, and is not.
+func (p *Provider) countPods(ctx context.Context, workloads []v1alpha1.DisplacedWorkload, goneNodes ...string) (map[types.UID]podCount, error) {
+	counts := map[types.UID]podCount{}
+	for _, namespace := range lo.UniqMap(workloads, func(workload v1alpha1.DisplacedWorkload, _ int) string { return workload.Namespace }) {
+		pods := &corev1.PodList{}
+		if err := p.cached.List(ctx, pods, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("listing pods, %w", err)
+		}
+		for i := range pods.Items {
+			pod := &pods.Items[i]
+			owner := metav1.GetControllerOfNoCopy(pod)
+			if owner == nil || !podutils.IsActive(pod) {
+				continue
+			}
+			count := counts[owner.UID]
+			if isReady(pod) && !slices.Contains(goneNodes, pod.Spec.NodeName) {
+				count.ready++
+			} else {
+				count.starting++
+			}
+			counts[owner.UID] = count
 		}
 	}
-	return ready, starting, nil
+	return counts, nil
 }
 
 func isReady(pod *corev1.Pod) bool {

@@ -169,21 +169,13 @@ func (p *pass) nextVisit() time.Duration {
 }
 
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
-	// The object's own name is there for a policy that has just been deleted.
-	allPolicies := nodepoolstate.EnqueueBatched(func(ctx context.Context, object client.Object) []reconcile.Request {
-		objects, _ := c.policies.List(ctx)
-		if policy, ok := object.(*v1alpha1.DriftPolicy); ok {
-			objects = append(objects, policy)
-		}
-		return lo.Map(objects, func(policy *v1alpha1.DriftPolicy, _ int) reconcile.Request {
-			return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(policy)}
-		})
-	})
+	allPolicies, itsPolicies := nodepoolstate.EnqueueBatched(c.allPolicies), nodepoolstate.EnqueueBatched(c.policiesOfNode)
 	return controllerruntime.NewControllerManagedBy(m).
 		Named(c.Name()).
 		WatchesRawSource(c.policies.Source(allPolicies, predicate.GenerationChangedPredicate{})).
 		Watches(&karpv1.NodePool{}, allPolicies, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.GenerationChangedPredicate{}))).
-		Watches(&karpv1.NodeClaim{}, allPolicies, builder.WithPredicates(nodepoolstate.DriftChanged())).
-		Watches(&corev1.Node{}, allPolicies, builder.WithPredicates(nodepoolstate.CordonChanged())).
+		Watches(&karpv1.NodeClaim{}, itsPolicies, builder.WithPredicates(nodepoolstate.DriftChanged())).
+		Watches(&corev1.Node{}, itsPolicies, builder.WithPredicates(nodepoolstate.CordonChanged())).
+		WithOptions(nodepoolstate.RetryWithin(pollInterval)).
 		Complete(c)
 }

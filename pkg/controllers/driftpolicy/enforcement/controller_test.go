@@ -177,13 +177,18 @@ func TestALaterPolicyReportsAConflictAndForcesNothing(t *testing.T) {
 }
 
 func TestAnUnchangedStatusIsNotWrittenAgain(t *testing.T) {
-	s := newScene(t, interceptor.Funcs{})
-	s.Edit(s.policy, func() {
-		s.policy.Spec.Maintenance = &v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h", TimeZone: "Europe/Berlin"}}}
-	})
-	s.after(0)
-	written := s.policy.ResourceVersion
-	s.after(time.Minute)
-	s.Expect(s.policy.ResourceVersion).To(Equal(written))
-	s.Expect(s.policy.Status.NextWindow.Time).To(BeTemporally("==", time.Date(2026, time.December, 26, 1, 0, 0, 0, time.UTC)))
+	for name, maintenance := range map[string]v1alpha1.Maintenance{
+		"a window":                           {Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h", TimeZone: "Europe/Berlin"}}},
+		"a freeze that ends within a second": {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "2026-12-26T00:59:59.999Z"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, interceptor.Funcs{})
+			s.Edit(s.policy, func() { s.policy.Spec.Maintenance = &maintenance })
+			s.after(0)
+			written := s.policy.ResourceVersion
+			s.after(time.Minute)
+			s.Expect(s.policy.ResourceVersion).To(Equal(written))
+			s.Expect(s.policy.Status.NextWindow.Time).To(BeTemporally("==", time.Date(2026, time.December, 26, 1, 0, 0, 0, time.UTC)))
+		})
+	}
 }

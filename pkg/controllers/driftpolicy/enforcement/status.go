@@ -3,6 +3,7 @@ package enforcement
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
@@ -26,7 +27,8 @@ func (p *pass) summarize(clk clock.Clock) {
 	s := &p.object.Status
 	s.ObservedGeneration = p.object.Generation
 	s.Maintenance = maintenanceOf(p.policy.Maintenance(p.now))
-	s.NextWindow = lo.EmptyableToPtr(metav1.NewTime(p.policy.NextWindow(p.now)))
+	// The API server keeps whole seconds, so a finer time would differ from the stored one on every pass.
+	s.NextWindow = lo.EmptyableToPtr(metav1.NewTime(p.policy.NextWindow(p.now).Add(time.Second - 1).Truncate(time.Second)))
 	s.DriftCounts = v1alpha1.DriftCounts{}
 	for _, pool := range s.NodePools {
 		s.Drifted += pool.Drifted

@@ -51,8 +51,8 @@ func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (
 	ctx = injection.WithControllerName(ctx, c.Name())
 	objects, unreadable := c.policies.List(ctx)
 	policy := drift.NewPolicies(objects).Governing(nodePool)
-	if policy == nil {
-		// This is the path of a cluster that has not opted in, so it stays cheap.
+	if policy == nil || !policy.AsksForCordons() {
+		// This is the path of a pool that has not opted in, so it stays cheap.
 		if cordoned, err := c.hasCordons(ctx, nodePool); err != nil || !cordoned {
 			return reconcile.Result{}, err
 		}
@@ -101,5 +101,6 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Watches(&karpv1.NodeClaim{}, itsPool, builder.WithPredicates(nodepoolstate.DriftChanged())).
 		Watches(&corev1.Node{}, itsPool, builder.WithPredicates(nodepoolstate.CordonChanged())).
 		WatchesRawSource(c.policies.Source(nodepoolstate.EnqueueAll(c.kubeClient), predicate.GenerationChangedPredicate{})).
+		WithOptions(nodepoolstate.RetryWithin(pollInterval)).
 		Complete(reconcile.AsReconciler(m.GetClient(), c))
 }

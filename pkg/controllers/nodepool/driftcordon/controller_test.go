@@ -65,3 +65,12 @@ func TestChangingTheModeSwapsTheCordonAndKeepsOtherTaints(t *testing.T) {
 	c.Edit(policy, func() { policy.Spec.Cordon = nil })
 	g.Expect(reconcile().Spec.Taints).To(ConsistOf(gpu))
 }
+
+func TestAPoolThatAsksForNoCordonIsNotPolled(t *testing.T) {
+	c := driftfixture.New(interceptor.Funcs{})
+	c.AddNode("a", "AMIDrift")
+	c.AddPolicy("p", "force: {after: 1h}")
+	usage := func(context.Context, string) (int, int, bool) { return 1, 0, true }
+	controller := driftcordon.NewController(c, c.Policies, nodepoolstate.NewProvider(c, c, usage, c.Clock), c.Clock, c)
+	NewWithT(t).Expect(controller.Reconcile(t.Context(), c.Pool)).To(BeZero())
+}

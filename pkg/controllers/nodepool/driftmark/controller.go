@@ -69,5 +69,6 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Named(c.Name()).
 		For(&karpv1.NodePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		WatchesRawSource(c.policies.Source(nodepoolstate.EnqueueAll(c.kubeClient), predicate.GenerationChangedPredicate{})).
+		WithOptions(nodepoolstate.RetryWithin(unreadableRetry)).
 		Complete(reconcile.AsReconciler(m.GetClient(), c))
 }
