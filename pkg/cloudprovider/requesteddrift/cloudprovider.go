@@ -37,21 +37,25 @@ func Decorate(inner cloudprovider.CloudProvider, kubeClient client.Client, clk c
 
 // IsDrifted looks for a request first, because AWS's check can fail for causes of its own.
 func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
-	nodePool, shared, sharedErr := d.sharedRequests(ctx, nodeClaim)
+	shared, sharedErr := d.sharedRequests(ctx, nodeClaim)
 	nodes, nodesErr := nodeclaimutils.AllNodesForNodeClaim(ctx, d.kubeClient, nodeClaim)
 	var own []drift.Request
 	// Without the pool, a request cannot be told from a value that the template handed down.
-	if nodePool != nil {
-		own = drift.RequestsOnNode("NodeClaim", nodeClaim, nodePool)
+	if shared.nodePool != nil {
+		own = drift.RequestsOnNode("NodeClaim", nodeClaim, shared.nodePool)
 		for _, node := range nodes {
-			own = append(own, drift.RequestsOnNode("Node", node, nodePool)...)
+			own = append(own, drift.RequestsOnNode("Node", node, shared.nodePool)...)
 		}
 	}
 
 	now := d.clock.Now()
-	verdict := drift.Evaluate(nodeClaim, append(own, shared...), now)
+	verdict := drift.Evaluate(nodeClaim, append(own, shared.requests...), now)
 	if verdict.Cause != nil {
 		d.announce(nodeClaim, nodes, *verdict.Cause)
+		return apis.DriftReasonRequested, nil
+	}
+	// Text that has yet to be dated is no withdrawal. Clearing the condition until then would restart force.after and undo cordons.
+	if shared.undated && driftedOnRequest(nodeClaim) {
 		return apis.DriftReasonRequested, nil
 	}
 	if !verdict.Next.IsZero() {
@@ -80,25 +84,41 @@ func driftedOnRequest(nodeClaim *karpv1.NodeClaim) bool {
 func (d *decorator) Create(ctx context.Context, nodeClaim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
 	began := d.clock.Now()
 	// A failed read must not stop a launch. At worst the node is replaced once more.
-	_, shared, _ := d.sharedRequests(ctx, nodeClaim)
+	shared, _ := d.sharedRequests(ctx, nodeClaim)
 	created, err := d.CloudProvider.Create(ctx, nodeClaim)
-	if err == nil && drift.Evaluate(nodeClaim, shared, began).Cause != nil {
+	if err == nil && drift.Evaluate(nodeClaim, shared.requests, began).Cause != nil {
 		metav1.SetMetaDataAnnotation(&created.ObjectMeta, apis.LaunchedAtAnnotationKey, began.UTC().Format(time.RFC3339Nano))
 	}
 	return created, err
 }
 
-// sharedRequests returns the requests on a NodeClaim's pool and class, as far as they can be read. The pool is nil if it cannot.
-func (d *decorator) sharedRequests(ctx context.Context, nodeClaim *karpv1.NodeClaim) (*karpv1.NodePool, []drift.Request, error) {
+// groupRequests are the requests on a NodeClaim's pool and class.
+type groupRequests struct {
+	// nodePool is nil if it cannot be read.
+	nodePool *karpv1.NodePool
+	requests []drift.Request
+	// undated says that the pool or the class has text with no record of when it was first seen.
+	undated bool
+}
+
+func (g *groupRequests) add(kind string, object metav1.Object) {
+	g.requests = append(g.requests, drift.RequestsOnGroup(kind, object)...)
+	g.undated = g.undated || drift.AwaitsSighting(object.GetAnnotations())
+}
+
+// sharedRequests returns as much as it can read.
+func (d *decorator) sharedRequests(ctx context.Context, nodeClaim *karpv1.NodeClaim) (groupRequests, error) {
 	nodePool, nodeClass := &karpv1.NodePool{}, &awsv1.EC2NodeClass{}
 	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Labels[karpv1.NodePoolLabelKey]}, nodePool); err != nil {
-		return nil, nil, client.IgnoreNotFound(fmt.Errorf("getting nodepool, %w", err))
+		return groupRequests{}, client.IgnoreNotFound(fmt.Errorf("getting nodepool, %w", err))
 	}
-	requests := drift.RequestsOnGroup("NodePool", nodePool)
+	shared := groupRequests{nodePool: nodePool}
+	shared.add("NodePool", nodePool)
 	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Spec.NodeClassRef.Name}, nodeClass); err != nil {
-		return nodePool, requests, client.IgnoreNotFound(fmt.Errorf("getting ec2nodeclass, %w", err))
+		return shared, client.IgnoreNotFound(fmt.Errorf("getting ec2nodeclass, %w", err))
 	}
-	return nodePool, append(requests, drift.RequestsOnGroup("EC2NodeClass", nodeClass)...), nil
+	shared.add("EC2NodeClass", nodeClass)
+	return shared, nil
 }
 
 // announce says what asked. The condition cannot, because upstream repeats its reason as its message.

@@ -8,6 +8,7 @@ import (
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -75,6 +76,18 @@ func TestAFailedReadIsNotAWithdrawal(t *testing.T) {
 	provider, _ := decorate(t, aws{}, c)
 	_, nodeClaim := c.AddNode("a", apis.DriftReasonRequested)
 	NewWithT(t).Expect(provider.IsDrifted(t.Context(), nodeClaim)).Error().To(MatchError(errRead))
+}
+
+func TestTextThatHasLostItsDateIsNotAWithdrawal(t *testing.T) {
+	for _, onClass := range []bool{false, true} {
+		g, c := NewWithT(t), driftfixture.New(interceptor.Funcs{})
+		provider, _ := decorate(t, aws{}, c)
+		_, covered := c.AddNode("a", apis.DriftReasonRequested)
+		_, replacement := c.AddNode("b", "")
+		c.Annotate(lo.Ternary[client.Object](onClass, c.Class, c.Pool), key, "kernel")
+		g.Expect(provider.IsDrifted(t.Context(), covered)).To(BeEquivalentTo(apis.DriftReasonRequested))
+		g.Expect(provider.IsDrifted(t.Context(), replacement)).To(BeEmpty())
+	}
 }
 
 func TestOtherDriftShowsThroughWhatIsNotYetARequest(t *testing.T) {

@@ -25,10 +25,14 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
 )
 
-// conflictRetry gives the cache time to catch up.
-const conflictRetry = 50 * time.Millisecond
+const (
+	// conflictRetry gives the cache time to catch up.
+	conflictRetry = 50 * time.Millisecond
+	longestRetry  = 10 * time.Second
+)
 
 // Controller takes in the requests on one kind.
 type Controller struct {
@@ -109,6 +113,7 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 			CreateFunc: func(e event.CreateEvent) bool { return inputsOf(e.Object) != inputs{} },
 			UpdateFunc: c.onUpdate,
 		})).
+		WithOptions(nodepoolstate.RetryWithin(longestRetry)).
 		Complete(c)
 }
 
@@ -118,8 +123,9 @@ func (c *Controller) onUpdate(e event.UpdateEvent) bool {
 	before, after := inputsOf(e.ObjectOld), inputsOf(e.ObjectNew)
 	was, _ := drift.ParseValue(before.request)
 	switch is, _ := drift.ParseValue(after.request); {
-	case after.seen != before.seen && after.seen != "":
+	case after.seen != before.seen && after.seen != "" && !drift.AwaitsSighting(e.ObjectNew.GetAnnotations()):
 		// With controller warm-up this runs in a standby too, which must keep the leader's date when it takes over.
+		// A record of other text is not taken: a manifest exported to Git brings its old one back on every sync.
 		c.sightings.set(e.ObjectNew, after.seen)
 	case was.Text != is.Text:
 		c.sightings.set(e.ObjectNew, "")

@@ -53,6 +53,12 @@ func TestTextOnAPoolIsDatedOnce(t *testing.T) {
 	replace(apis.DriftRequestSeenAnnotationKey, first, key, "true")
 	g.Expect(aMinuteLater()).To(HavePrefix("2026-12-25T12:04:00Z"), "after it was removed and added between two reconciles")
 
+	replace(apis.DriftRequestSeenAnnotationKey, first, key, "two")
+	second := aMinuteLater()
+	g.Expect(second).To(HavePrefix("2026-12-25T12:05:00Z"), "after the text changed")
+	replace(apis.DriftRequestSeenAnnotationKey, first, key, "two")
+	g.Expect(aMinuteLater()).To(Equal(second), "after Git brought back the record of the earlier text")
+
 	replace(apis.DriftRequestSeenAnnotationKey, first, key, "false")
 	g.Expect(aMinuteLater()).To(BeEmpty())
 	g.Expect(c.Pool.Annotations).To(Equal(map[string]string{key: "false"}))
