@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
@@ -54,7 +55,7 @@ func ParseValue(raw string) (Value, error) {
 		}
 		return Value{Text: text, At: at}, nil
 	}
-	if startsLikeDate.MatchString(text[:min(len(text), maxDateBytes)]) {
+	if startsLikeDate.MatchString(strings.Map(plain, text[:min(len(text), maxDateBytes)])) {
 		return Value{}, fmt.Errorf("%s starts like a date but is not a valid time with a zone; "+
 			`write it like 2026-12-31T02:00:00Z, or put a word such as "now" before it to replace nodes at once`, quote(text))
 	}
@@ -67,9 +68,25 @@ func (v Value) Requested() bool { return v.Text != "" }
 // String quotes the value, short enough for an event.
 func (v Value) String() string { return quote(v.Text) }
 
-// trim also removes the quotes that a template or a Windows shell leaves inside a value.
+// trim also removes the quotes that a template or a Windows shell leaves inside a value, and the invisible marks that come with pasted text.
 func trim(raw string) string {
-	return strings.Trim(raw, " \t\r\n\u00a0\u200b\ufeff\"'\u2018\u2019\u201c\u201d")
+	return strings.TrimFunc(raw, func(r rune) bool {
+		return r == '`' || unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark)
+	})
+}
+
+// plain undoes what a word processor or a chat client does to a date, so that it is not taken for text.
+func plain(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Dash, r):
+		return '-'
+	case unicode.IsSpace(r):
+		return ' '
+	case unicode.Is(unicode.Cf, r):
+		return -1
+	default:
+		return r
+	}
 }
 
 func quote(text string) string {

@@ -30,7 +30,7 @@ func TestValuesThatAreText(t *testing.T) {
 }
 
 func TestValuesThatRequestNothing(t *testing.T) {
-	for _, raw := range []string{"", "  ", "false", "False", "FALSE\n", `"false"`, "“false”", "no", "No", "off", "OFF", "0", "0001-01-01T00:00:00Z"} {
+	for _, raw := range []string{"", "  ", "false", "False", "FALSE\n", `"false"`, "“false”", "no", "No", "off", "OFF", "0", "0001-01-01T00:00:00Z", "`false`", "\u200efalse\u202f"} {
 		NewWithT(t).Expect(drift.ParseValue(raw)).To(BeZero(), raw)
 	}
 }
@@ -45,6 +45,14 @@ func TestAmbiguousValuesRequestNothingAndSayHowToWriteThem(t *testing.T) {
 		NewWithT(t).Expect(value).To(BeZero(), raw)
 		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(`"`+raw+`"`), ContainSubstring("write it like 2026-12-31T02:00:00Z"))), raw)
 		NewWithT(t).Expect(drift.ParseValue("now "+raw)).To(Equal(drift.Value{Text: "now " + raw}), "the message's other advice")
+	}
+}
+
+func TestAPastedDateIsNeverText(t *testing.T) {
+	for _, raw := range []string{
+		"2026\u201312\u201331T02:00:00Z", "2026\u201112\u201131 02:00", "\u200e31/\u200e12/\u200e2026", "Dec\u00a031", "`2026-12-31`",
+	} {
+		NewWithT(t).Expect(drift.ParseValue(raw)).Error().To(MatchError(ContainSubstring("starts like a date")), raw)
 	}
 }
 
