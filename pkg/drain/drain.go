@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
@@ -37,7 +38,7 @@ type Options struct {
 	IgnoreDoNotDisrupt bool
 	// IgnorePodDisruptionBudgets deletes a pod whose eviction a budget refuses. It still gets its grace period.
 	IgnorePodDisruptionBudgets bool
-	// Since is when the drain began. A pod that tolerates the cordon and arrived later is left alone,
+	// Since is when the drain began. A pod that tolerates the cordon or taint and arrived later is left alone,
 	// because evicting it would only bring it back.
 	Since time.Time
 }
@@ -116,7 +117,7 @@ func (d *Drainer) podsToMove(ctx context.Context, node *corev1.Node, since time.
 	}
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return podutils.IsTerminal(pod) || podutils.IsStuckTerminating(pod, d.clock) ||
-			podutils.IsOwnedByDaemonSet(pod) || podutils.IsOwnedByNode(pod) || cameBack(pod, since)
+			podutils.IsOwnedByDaemonSet(pod) || podutils.IsOwnedByNode(pod) || cameBack(pod, node, since)
 	})
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		return strings.Compare(client.ObjectKeyFromObject(a).String(), client.ObjectKeyFromObject(b).String())
@@ -171,7 +172,15 @@ func isCritical(pod *corev1.Pod) bool {
 	return pod.Spec.PriorityClassName == "system-cluster-critical" || pod.Spec.PriorityClassName == "system-node-critical"
 }
 
-func cameBack(pod *corev1.Pod, since time.Time) bool {
-	cordon := scheduling.Taints{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}
-	return !since.IsZero() && pod.CreationTimestamp.After(since) && cordon.ToleratesPod(pod) == nil
+func cameBack(pod *corev1.Pod, node *corev1.Node, since time.Time) bool {
+	return !since.IsZero() && pod.CreationTimestamp.After(since) && barriers(node).ToleratesPod(pod) == nil
+}
+
+// barriers keep pods off a node that is being drained: upstream's taint if it is terminating the node, the cordon, or both.
+func barriers(node *corev1.Node) scheduling.Taints {
+	taints := lo.Filter(node.Spec.Taints, func(taint corev1.Taint, _ int) bool { return taint.MatchTaint(&karpv1.DisruptedNoScheduleTaint) })
+	if node.Spec.Unschedulable || len(taints) == 0 {
+		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return taints
 }

@@ -134,6 +134,35 @@ func TestDrain(t *testing.T) {
 	}
 }
 
+func TestALatePodStaysOnlyIfItWouldComeBack(t *testing.T) {
+	tolerating := func(key string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) {
+			pod.Spec.Tolerations = []corev1.Toleration{{Key: key, Operator: corev1.TolerationOpExists}}
+		}
+	}
+	terminating := []corev1.Taint{karpv1.DisruptedNoScheduleTaint}
+	for name, test := range map[string]struct {
+		spec corev1.NodeSpec
+		left []string
+	}{
+		"cordoned":    {corev1.NodeSpec{Unschedulable: true}, []string{"all", "cordon"}},
+		"terminating": {corev1.NodeSpec{Taints: terminating}, []string{"all", "taint"}},
+		"both":        {corev1.NodeSpec{Unschedulable: true, Taints: terminating}, []string{"all"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, drained := NewWithT(t), node()
+			drained.Spec = test.spec
+			kubeClient, drainer := newCluster(nil, pod("all", justCreated, tolerant),
+				pod("cordon", justCreated, tolerating(corev1.TaintNodeUnschedulable)), pod("taint", justCreated, tolerating(karpv1.DisruptedTaintKey)))
+			g.Expect(drainer.Drain(t.Context(), drained, drain.Options{Since: now.Add(-time.Minute)})).Error().NotTo(HaveOccurred())
+
+			pods := &corev1.PodList{}
+			g.Expect(kubeClient.List(t.Context(), pods)).To(Succeed())
+			g.Expect(lo.Map(pods.Items, func(pod corev1.Pod, _ int) string { return pod.Name })).To(ConsistOf(test.left))
+		})
+	}
+}
+
 func TestBlockers(t *testing.T) {
 	_, drainer := newCluster(nil, pod("web"), pod("job", doNotDisrupt), pod("db", tolerant), budget("quorum", "db"))
 	NewWithT(t).Expect(drainer.Blockers(t.Context(), node())).To(Equal([]drain.Blocker{
