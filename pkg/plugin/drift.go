@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -156,7 +157,10 @@ func (s *session) annotateDriftTargets(ctx context.Context, kubeClient client.Cl
 			result.Value, result.Message = value, target.describeRequest(options.at, now)
 			err = patchAnnotations(ctx, kubeClient, target.driftReference, map[string]*string{apis.DriftRequestedAnnotationKey: &value}, options.dryRun)
 		}
-		if err != nil {
+		// Nodes come and go, and one that went after it was listed must not cost the rest their request.
+		if apierrors.IsNotFound(err) && target.kind.isOneNode() {
+			result.Value, result.Message = "", "already gone"
+		} else if err != nil {
 			return results, fmt.Errorf("annotating %s, %w", target, err)
 		}
 		results = append(results, result)

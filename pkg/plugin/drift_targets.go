@@ -28,6 +28,7 @@ func (s *session) findDriftTargets(ctx context.Context, kubeClient client.Client
 	if err := kubeClient.List(ctx, nodeClaims); err != nil {
 		return nil, fmt.Errorf("listing nodeclaims, %w", err)
 	}
+	scopes := newDriftScopes(nodeClaims.Items)
 	var targets []driftTarget
 	for _, reference := range references {
 		objects, err := reference.resolve(ctx, kubeClient, options)
@@ -36,7 +37,7 @@ func (s *session) findDriftTargets(ctx context.Context, kubeClient client.Client
 		}
 		for _, object := range objects {
 			target := driftTarget{driftReference: driftReference{kind: reference.kind, name: object.Name}, annotations: object.Annotations}
-			target.nodeClaims = target.scope(nodeClaims.Items)
+			target.nodeClaims = scopes[target.driftReference]
 			switch err := target.check(options); {
 			case err == nil:
 				targets = append(targets, target)
@@ -61,11 +62,20 @@ func (r driftReference) resolve(ctx context.Context, kubeClient client.Reader, o
 	return []metav1.PartialObjectMetadata{*object}, err
 }
 
-// scope returns the NodeClaims that a request on the object could replace. Upstream never drifts one without a NodePool.
-func (r driftReference) scope(nodeClaims []karpv1.NodeClaim) []*karpv1.NodeClaim {
-	return lo.Filter(lo.ToSlicePtr(nodeClaims), func(nodeClaim *karpv1.NodeClaim, _ int) bool {
-		return nodeClaim.Labels[karpv1.NodePoolLabelKey] != "" && referenceFrom(nodeClaim, r.kind) == r
-	})
+// driftScopes gives the NodeClaims that a request on an object could replace.
+type driftScopes map[driftReference][]*karpv1.NodeClaim
+
+// newDriftScopes leaves out NodeClaims without a NodePool, which upstream never drifts.
+func newDriftScopes(nodeClaims []karpv1.NodeClaim) driftScopes {
+	scopes := driftScopes{}
+	for _, nodeClaim := range lo.ToSlicePtr(nodeClaims) {
+		for _, kind := range driftKinds {
+			if reference := referenceFrom(nodeClaim, kind); reference.name != "" && nodeClaim.Labels[karpv1.NodePoolLabelKey] != "" {
+				scopes[reference] = append(scopes[reference], nodeClaim)
+			}
+		}
+	}
+	return scopes
 }
 
 // referenceFrom returns a NodeClaim's Node, pool or class, or the NodeClaim itself.

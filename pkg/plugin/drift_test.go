@@ -100,6 +100,22 @@ func TestDriftAnnotatesWhatIsNamed(t *testing.T) {
 	}
 }
 
+func TestDriftGoesOnPastANodeThatHasJustGone(t *testing.T) {
+	g := NewWithT(t)
+	c := driftfixture.New(interceptor.Funcs{Patch: func(ctx context.Context, inner client.WithWatch, object client.Object, patch client.Patch, opts ...client.PatchOption) error {
+		if object.GetName() == "a" {
+			g.Expect(inner.Delete(ctx, object)).To(Succeed())
+		}
+		return inner.Patch(ctx, object, patch, opts...)
+	}})
+	c.AddNode("a", "")
+	b, _ := c.AddNode("b", "")
+	code, output := runDrift(t, c, "drift -l karpenter.sh/nodepool")
+	g.Expect(code).To(BeZero(), output)
+	g.Expect(output).To(Equal("node/a: already gone\nnode/b: drift requested\n"))
+	g.Expect(driftfixture.Fresh(c, b).Annotations).To(HaveKeyWithValue(driftKey, driftText))
+}
+
 func TestDriftRefusesAndChangesNothing(t *testing.T) {
 	for line, message := range map[string]string{
 		"":                                 "say what to replace",

@@ -116,15 +116,16 @@ func (w *driftWait) look(ctx context.Context, now time.Time) (driftProgress, err
 	if err := w.kubeClient.List(ctx, nodeClaims); err != nil {
 		return driftProgress{}, fmt.Errorf("listing nodeclaims, %w", err)
 	}
+	scopes := newDriftScopes(nodeClaims.Items)
 	progress := driftProgress{remaining: map[string]*karpv1.NodeClaim{}}
 	for _, target := range w.targets {
 		switch object := objects[target.driftReference]; {
 		case target.kind.isOneNode():
-			err = progress.addNode(target, object, nodeClaims.Items, now)
+			err = progress.addNode(target, object, scopes, now)
 		case target.kind == driftBindings:
 			err = progress.addBinding(ctx, w.kubeClient, target, now)
 		default:
-			err = progress.addGroup(target, object, nodeClaims.Items, now)
+			err = progress.addGroup(target, object, scopes, now)
 		}
 		if err != nil {
 			return driftProgress{}, err
@@ -154,12 +155,11 @@ func (w *driftWait) readTargets(ctx context.Context) (map[driftReference]*metav1
 }
 
 // addNode follows the NodeClaim, which outlives its Node and whose name is never used again.
-func (p *driftProgress) addNode(target driftTarget, object *metav1.PartialObjectMetadata, nodeClaims []karpv1.NodeClaim, now time.Time) error {
-	i := slices.IndexFunc(nodeClaims, func(nodeClaim karpv1.NodeClaim) bool { return nodeClaim.Name == target.nodeClaims[0].Name })
-	if i < 0 {
+func (p *driftProgress) addNode(target driftTarget, object *metav1.PartialObjectMetadata, scopes driftScopes, now time.Time) error {
+	nodeClaim, exists := lo.First(scopes[referenceFrom(target.nodeClaims[0], driftNodeClaims)])
+	if !exists {
 		return nil
 	}
-	nodeClaim := &nodeClaims[i]
 	if object != nil && !isBeingReplaced(nodeClaim) {
 		verdict := drift.Evaluate(nodeClaim, drift.RequestsOnNode(target.kind.gvk.Kind, object, nil), now)
 		if verdict == (drift.Verdict{}) {
@@ -171,7 +171,7 @@ func (p *driftProgress) addNode(target driftTarget, object *metav1.PartialObject
 	return nil
 }
 
-func (p *driftProgress) addGroup(target driftTarget, object *metav1.PartialObjectMetadata, nodeClaims []karpv1.NodeClaim, now time.Time) error {
+func (p *driftProgress) addGroup(target driftTarget, object *metav1.PartialObjectMetadata, scopes driftScopes, now time.Time) error {
 	if object == nil {
 		return withdrawnDrift(target)
 	}
@@ -184,7 +184,7 @@ func (p *driftProgress) addGroup(target driftTarget, object *metav1.PartialObjec
 		return withdrawnDrift(target)
 	}
 	p.awaitTime(requests[0].Cutoff, now)
-	for _, nodeClaim := range target.scope(nodeClaims) {
+	for _, nodeClaim := range scopes[target.driftReference] {
 		if requests[0].Covers(nodeClaim) {
 			p.remaining[nodeClaim.Name] = nodeClaim
 		}
