@@ -53,6 +53,16 @@ func clone(original any) any {
 	return copied
 }
 
+func isReadOnlyMap(value any) bool {
+	_, changeable := value.(map[string]any)
+	return !changeable && reflect.ValueOf(value).Kind() == reflect.Map
+}
+
+// dig is Sprig's, for maps of any type.
+func dig(args ...any) (any, error) {
+	return sprigFunctions["dig"].(func(...any) (any, error))(clone(args).([]any)...)
+}
+
 // mergeWith merges from copies. A source that held the destination could otherwise send the merge round a cycle.
 func mergeWith(sprigName string) func(map[string]any, ...map[string]any) (any, error) {
 	merge := sprigFunctions[sprigName].(func(map[string]any, ...map[string]any) (any, error))

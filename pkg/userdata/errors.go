@@ -84,6 +84,9 @@ func (m marker) locate(err error) *Error {
 	if isOurs {
 		return ours.at(line + ours.linesBelow)
 	}
+	if strings.HasPrefix(match[2], "bad character") {
+		return invalid(`%s; read a key that is not a plain word with index, as in index .Labels "example.com/my-key"`, match[2]).at(line)
+	}
 	return invalid("%s", otherPosition.ReplaceAllStringFunc(match[2], func(position string) string {
 		return fmt.Sprintf("started on line %d", m.lineOf(otherPosition.FindStringSubmatch(position)[1]))
 	})).at(line)

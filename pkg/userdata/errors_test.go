@@ -39,6 +39,14 @@ func TestFaultsGiveTheLineAndCause(t *testing.T) {
 		`{{ list "\xff" | toYaml }}`:              "line 5: error calling toYaml: the value is not UTF-8 text",
 		`{{ shellQuote "\x00" }}`:                 "line 5: error calling shellQuote: a shell word cannot hold a NUL",
 		`{{ printf "%p" .Labels }}`:               "line 5: error calling printf: %p and * are not supported",
+		`{{ printf "%s" .Kubelet.MaxPods }}`:      "line 5: error calling printf: the format does not fit its arguments: %!s(int=29)",
+		`{{ printf "%s=%s" "a" }}`:                "line 5: error calling printf: the format does not fit its arguments: %!s(MISSING)",
+		`{{ printf "<%d%" 5 }}`:                   "line 5: error calling printf: the format does not fit its arguments: %!(NOVERB)",
+		`{{ $_ := set .Labels "a" "b" }}`:         "line 5: error calling set: this map cannot be changed; change a copy",
+		`{{ $_ := unset .Labels "app" }}`:         "line 5: error calling unset: this map cannot be changed",
+		`{{ merge .Kubelet.KubeReserved dict }}`:  "line 5: error calling merge: this map cannot be changed",
+		`{{ mergeOverwrite .Labels dict }}`:       "line 5: error calling mergeOverwrite: this map cannot be changed",
+		`{{ .Labels.node-role }}`:                 "line 5: bad character U+002D '-'; read a key that is not a plain word with index",
 		`{{ lt .Kubelet.PodsPerCore 1 }}`:         "line 5: error calling lt: a value is not set",
 
 		"{{ define \"x\" }}\n{{ .Zone }}{{ end }}\n{{ include \"x\" . }}": "line 6: can't evaluate field Zone",
@@ -75,6 +83,7 @@ func TestFaultsNeverQuoteASecret(t *testing.T) {
 		"{{ fail $v }}", "{{ fail (b64enc $v) }}", "{{ fail (upper $v) }}", `{{ required $v "" }}`, `{{ regexMatch $v "" }}`,
 		"{{ include $v . }}", `{{ secret $v "b" }}`, `{{ secret "a" $v }}`, `{{ semverCompare $v "1" }}`, "{{ range $v }}{{ end }}",
 		`{{ urlParse (print ":" $v) }}`, "{{ fromJson $v }}", `{{ if hasPrefix "hunter" $v }}{{ fail $v }}{{ end }}`, "{{ repeat 2000 $v }}",
+		`{{ printf "%d" $v }}`, "{{ printf (print $v `%`) 1 }}",
 	} {
 		t.Run(body, func(t *testing.T) {
 			fault := faultOf(t, header+"{{ $v := secret \"a\" \"b\" }}\n"+body, testNode(), secrets)

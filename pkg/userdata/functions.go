@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -19,6 +20,8 @@ type function struct {
 	testsPresence bool
 	// encodes marks a function whose result hides the text that it was given.
 	encodes bool
+	// changesMap marks a function that works on its first argument in place.
+	changesMap bool
 }
 
 func newFunction(implementation any) function {
@@ -35,7 +38,7 @@ var fromSprig = strings.Fields(`
 	all any coalesce default empty ternary
 	mustFromJson
 	append compact concat first has initial last list prepend rest reverse sortAlpha uniq without
-	dict dig get hasKey omit pick pluck set unset
+	dict get hasKey omit pick pluck set unset
 	base clean dir ext isAbs urlJoin urlParse semverCompare
 	mustRegexFind mustRegexFindAll mustRegexMatch mustRegexReplaceAll mustRegexReplaceAllLiteral mustRegexSplit regexQuoteMeta
 `)
@@ -53,7 +56,7 @@ func newLibrary() map[string]function {
 		"eq": equal, "ne": notEqual, "lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
 		"cat": sprigText("cat"), "quote": sprigText("quote"), "squote": sprigText("squote"),
 		"print": sprint, "println": sprintln, "printf": sprintf, "urlquery": url.QueryEscape,
-		"toString": toText, "toStrings": toStrings, "join": join, "keys": keys, "values": sortedValues, "deepCopy": clone,
+		"toString": toText, "toStrings": toStrings, "join": join, "keys": keys, "values": sortedValues, "deepCopy": clone, "dig": dig,
 		"merge": mergeWith("mustMerge"), "mergeOverwrite": mergeWith("mustMergeOverwrite"),
 		"b64dec": decodeBase64, "toYaml": onText(toYAML), "shellQuote": shellQuote, "dataURL": dataURL,
 		"mustToJson": sprigJSON("mustToJson"), "mustToPrettyJson": sprigJSON("mustToPrettyJson"), "mustToRawJson": sprigJSON("mustToRawJson"),
@@ -68,6 +71,7 @@ func newLibrary() map[string]function {
 		f.cost = costs[withoutMust(name)]
 		f.testsPresence = slices.Contains([]string{"all", "any", "coalesce", "default", "empty", "required", "eq", "ne"}, name)
 		f.encodes = name == "b64enc" || name == "b32enc" || name == "dataURL"
+		f.changesMap = slices.Contains([]string{"set", "unset", "merge", "mergeOverwrite"}, name)
 		// Sprig's forms without must swallow errors, which here would boot a node with a hole in its user data.
 		functions[name], functions[withoutMust(name)] = f, f
 	}
@@ -99,6 +103,10 @@ func (f function) convertAll(args []any) ([]reflect.Value, error) {
 	}
 	if len(args) < fixed || (len(args) > fixed && !signature.IsVariadic()) {
 		return nil, fmt.Errorf("it takes %d arguments, and was given %d", fixed, len(args))
+	}
+	// convert would hand over a copy, and the change would be lost without a word.
+	if f.changesMap && isReadOnlyMap(args[0]) {
+		return nil, errors.New("this map cannot be changed; change a copy, as in $labels := deepCopy .Labels")
 	}
 	in := make([]reflect.Value, len(args))
 	for i, arg := range args {

@@ -36,6 +36,26 @@ func TestFunctions(t *testing.T) {
 	})
 }
 
+func TestValuesWorkAsLiteralsDo(t *testing.T) {
+	expectTexts(t, testNode(), map[string]string{
+		`{{ range .Taints }}{{ has .Effect (list "NoSchedule") }} {{ end }}`:                              "true false ",
+		`{{ has .Kubelet.MaxPods (list 29 58) }}`:                                                         "true",
+		`{{ dig "team" "none" .Labels }} {{ dig "l" "x" "none" (dict "l" .Labels) }}`:                     "batch none",
+		`{{ $l := deepCopy .Labels }}{{ $_ := set $l "a" "b" }}{{ $_ := unset $l "app" }}{{ toJson $l }}`: `{"a":"b","team":"batch"}`,
+		`{{ $_ := set .KubeletConfig "maxPods" 5 }}{{ .KubeletConfig.maxPods }}`:                          "5",
+		`{{ define "userData" }}x{{ end }}{{ include "userData" . }}`:                                     "x",
+		`{{ printf "%d%% %s" 5 "%!s(int=1)" }}`:                                                           "5% %!s(int=1)",
+	})
+}
+
+func TestLargeNumbersPrintInFull(t *testing.T) {
+	expectTexts(t, testNode(), map[string]string{
+		`{{ (fromJson "{\"id\": 123456789012}").id }} {{ floor 25000000.5 }} {{ 0.5 }}`:  "123456789012 25000000 0.5",
+		`{{ $n := mulf 1000 1000 }}{{ quote $n }} {{ print $n $n }} {{ shellQuote $n }}`: `"1000000" 1000000 1000000 '1000000'`,
+		`{{ printf "%v %.1f" 1e6 1e6 }} {{ list 1e6 | join "," }} {{ toYaml 1e6 }}`:      "1000000 1000000.0 1000000 1000000",
+	})
+}
+
 func TestNoFunctionSeesTheEnvironmentNetworkClockOrChance(t *testing.T) {
 	for _, name := range strings.Fields(`env expandenv getHostByName now date ago unixEpoch randAlpha randInt randBytes uuidv4 shuffle
 		genCA genPrivateKey genSelfSignedCert bcrypt htpasswd encryptAES derivePassword osBase`) {

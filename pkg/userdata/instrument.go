@@ -3,6 +3,8 @@ package userdata
 import (
 	"strconv"
 	"text/template/parse"
+
+	"github.com/samber/lo"
 )
 
 // text/template cannot be stopped from outside, and an empty loop calls nothing of ours. So the tree is rewritten
@@ -51,9 +53,13 @@ func instrumentList(list *parse.ListNode) {
 // weigh returns the most steps that one pass through a node can take. Loops within it pay for their own passes.
 func weigh(node parse.Node) int {
 	steps := 0
-	switch node.(type) {
-	case *parse.FieldNode, *parse.VariableNode, *parse.ChainNode:
-		steps = 1 + len(node.String())/16 // each name in a long path is a look-up
+	switch n := node.(type) {
+	case *parse.FieldNode:
+		steps = weighPath(n.Ident)
+	case *parse.VariableNode:
+		steps = weighPath(n.Ident)
+	case *parse.ChainNode:
+		steps = weighPath(n.Field)
 	case *parse.CommandNode, *parse.ActionNode:
 	default:
 		steps = 1
@@ -62,6 +68,11 @@ func weigh(node parse.Node) int {
 		steps += weigh(child)
 	}
 	return steps
+}
+
+// weighPath allows for each name in a long path being a look-up.
+func weighPath(names []string) int {
+	return 1 + lo.SumBy(names, func(name string) int { return 1 + len(name) })/16
 }
 
 func stepAction(at parse.Pos, steps int) parse.Node {

@@ -17,6 +17,7 @@ const (
 	maxNesting    = 64
 	maxValueDepth = 32
 	maxVariables  = 256
+	maxDollars    = 8192
 	maxSecrets    = 16
 
 	// elementBytes is what any value counts for, on top of its text.

@@ -28,6 +28,9 @@ func forever(body string) string { return "{{ range 1000000000 }}" + body + "{{ 
 // discarding calls a function for ever and prints nothing, so that the size of the output cannot be what stops it.
 func discarding(call string) string { return forever("{{ $_ := " + call + " }}") }
 
+var nestedPaths = strings.Repeat("{{range 0}}", 29) + "{{" + strings.Repeat("(", 30) + "list" + strings.Repeat(" 1", 62000) +
+	strings.Repeat(").a", 30) + "}}" + strings.Repeat("{{end}}", 29) + forever("")
+
 // runaways are the worst templates we know, and the limit that must stop each.
 var runaways = map[string]struct{ body, limit string }{
 	"empty loop":         {forever(""), "100000 steps"},
@@ -69,6 +72,8 @@ var runaways = map[string]struct{ body, limit string }{
 	"nested blocks":      {strings.Repeat("{{if 1}}", 8000) + strings.Repeat("{{end}}", 8000), "64 deep"},
 	"nested parentheses": {"{{" + strings.Repeat("(", 9000) + "1" + strings.Repeat(")", 9000) + "}}", "64 deep"},
 	"variables":          {strings.Repeat("{{ $a := 1 }}", 300), "256 variables"},
+	"variable look-ups":  {strings.Repeat("{{$a:=1}}", 7000) + "{{$z:=1}}{{list" + strings.Repeat(" $z", 22000) + "}}", "8192 $ signs"},
+	"nested paths":       {nestedPaths, "100000 steps"},
 	"source":             {strings.Repeat("{{/**/}}", 1<<17), "limit is 131072"},
 }
 
@@ -88,6 +93,10 @@ func TestRunawaysNameTheirLimit(t *testing.T) {
 			NewWithT(t).Expect(fault).To(And(HaveField("Reason", apis.ReasonUserDataTemplateLimitExceeded), HaveField("Cause", ContainSubstring(runaway.limit))))
 		})
 	}
+}
+
+func TestWeighingDoesNotCopyTheTemplate(t *testing.T) {
+	NewWithT(t).Expect(allocatedBy(func() { _, _ = Parse(header + nestedPaths) })).To(BeNumerically("<", promisedMemory))
 }
 
 func TestLimitsLeaveRoomForRealTemplates(t *testing.T) {

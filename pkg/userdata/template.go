@@ -18,7 +18,8 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
-const rootName = "userData"
+// rootName is one that nobody would give to a definition.
+const rootName = "spec-userData"
 
 // Template is a parsed userData. It is safe for concurrent use.
 type Template struct {
@@ -59,6 +60,10 @@ func Parse(userData string) (*Template, error) {
 func parseTemplate(userData string) (*Template, *Error) {
 	if len(userData) > maxTextBytes {
 		return nil, overLimit("spec.userData is %d bytes, and a template's limit is %d; fetch large files at boot instead", len(userData), maxTextBytes)
+	}
+	// The parser searches all variables at each use of one, before we can count them.
+	if strings.Count(userData, "$") > maxDollars {
+		return nil, overLimit("spec.userData has more than %d $ signs; fetch large scripts at boot instead", maxDollars)
 	}
 	m, body, fault := parseMarker(userData)
 	if fault != nil {

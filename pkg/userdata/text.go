@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +27,8 @@ func toText(value any) string {
 		return ""
 	case string:
 		return v
+	case float64:
+		return strconv.FormatFloat(v, lo.Ternary[byte](math.Abs(v) < 1e21, 'f', 'g'), -1, 64)
 	case corev1.Taint:
 		return v.ToString()
 	case []corev1.Taint:
@@ -35,11 +40,25 @@ func toText(value any) string {
 	return fmt.Sprint(value)
 }
 
+// decimal prints a million as 1000000, where Go would print 1e+06.
+type decimal float64
+
+func (d decimal) Format(state fmt.State, verb rune) {
+	format := fmt.FormatString(state, verb)
+	if format == "%v" {
+		_, _ = io.WriteString(state, toText(float64(d)))
+		return
+	}
+	_, _ = fmt.Fprintf(state, format, float64(d))
+}
+
 func printables(args []any) []any {
 	return lo.Map(args, func(arg any, _ int) any {
-		switch arg.(type) {
+		switch v := arg.(type) {
 		case nil:
 			return setting("")
+		case float64:
+			return decimal(v)
 		case corev1.Taint, []corev1.Taint:
 			return toText(arg)
 		}
@@ -52,9 +71,22 @@ func sprigText(name string) func(...any) string {
 	return func(args ...any) string { return format(printables(args)...) }
 }
 
-func sprint(args ...any) string                 { return fmt.Sprint(printables(args)...) }
-func sprintln(args ...any) string               { return fmt.Sprintln(printables(args)...) }
-func sprintf(format string, args ...any) string { return fmt.Sprintf(format, printables(args)...) }
+func sprint(args ...any) string   { return fmt.Sprint(printables(args)...) }
+func sprintln(args ...any) string { return fmt.Sprintln(printables(args)...) }
+
+var formatComplaint = regexp.MustCompile(`%!.?\([^)]{0,40}\)?`)
+
+// sprintf fails where fmt would write its complaint, such as %!s(int=29), into the user data.
+func sprintf(format string, args ...any) (string, error) {
+	text := fmt.Sprintf(format, printables(args)...)
+	if !strings.Contains(text, "%!") || strings.Contains(format+fmt.Sprint(args...), "%!") {
+		return text, nil
+	}
+	if complaint := formatComplaint.FindString(text); complaint != "" {
+		return "", fmt.Errorf("the format does not fit its arguments: %s; %%v prints any value, and %%%% a percent sign", complaint)
+	}
+	return text, nil
+}
 
 // shellQuote makes one POSIX shell word of text.
 func shellQuote(text string) (string, error) {

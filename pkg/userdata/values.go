@@ -143,13 +143,16 @@ func (d duration) MarshalText() ([]byte, error) {
 	return []byte(d.String()), nil
 }
 
-// plain returns the ordinary value behind an endpoint or a setting that is set, for functions to work on.
+// plain returns the ordinary value behind an endpoint, an effect or a setting that is set. It has the type of a literal
+// in a template, because functions such as has tell types apart.
 func plain(value any) any {
 	switch v := value.(type) {
 	case endpoint:
 		return string(v)
+	case corev1.TaintEffect:
+		return string(v)
 	case setting:
-		if number, err := strconv.ParseInt(string(v), 10, 64); err == nil {
+		if number, err := strconv.Atoi(string(v)); err == nil {
 			return number
 		}
 		if v != "" {
