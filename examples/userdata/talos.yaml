@@ -3,8 +3,8 @@
 #   kubectl -n kube-system create secret generic talos-join --from-literal=machine.token=... \
 #     --from-literal=machine.ca.crt=... --from-literal=cluster.id=... --from-literal=cluster.secret=... --from-literal=cluster.token=...
 #   kubectl -n kube-system label secret talos-join lifecycle.karpenter.k8s.aws/userdata=true
-# Talos runs no scripts and gives its kubelet no provider ID. Run the Talos or the AWS cloud controller manager, which
-# sets it on each new Node. Karpenter cannot match a Node to its NodeClaim without one.
+# Talos runs no scripts and gives its kubelet no provider ID, so a static pod sets it on the Node, with the kubelet's
+# certificate. If you run a cloud controller manager, replace machine.pods with cluster.externalCloudProvider.enabled: true.
 apiVersion: karpenter.k8s.aws/v1
 kind: EC2NodeClass
 metadata:
@@ -39,6 +39,40 @@ spec:
         # machine.nodeTaints would not do: a worker may set its taints only as it registers.
         extraConfig:
           {{- omit .KubeletConfig "apiVersion" "kind" | toYaml | nindent 6 }}
+      pods:
+        - apiVersion: v1
+          kind: Pod
+          metadata: {name: provider-id, namespace: kube-system}
+          spec:
+            hostNetwork: true
+            restartPolicy: OnFailure
+            tolerations: [{operator: Exists}]
+            volumes:
+              - {name: kubelet-pki, hostPath: {path: /var/lib/kubelet/pki}}
+            containers:
+              - name: provider-id
+                image: docker.io/curlimages/curl:8.11.1
+                securityContext: {runAsUser: 0, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+                volumeMounts:
+                  - {name: kubelet-pki, mountPath: /var/lib/kubelet/pki, readOnly: true}
+                env:
+                  - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+                  - {name: SERVER, value: {{ trimSuffix "/" .ClusterEndpoint | toYaml }}}
+                  - {name: CA, value: {{ toYaml .CABundle }}}
+                command:
+                  - sh
+                  - -euc
+                  - |
+                    metadata=http://169.254.169.254/latest
+                    token=$(curl -fsS -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' $metadata/api/token)
+                    zone=$(curl -fsS -H "X-aws-ec2-metadata-token: $token" $metadata/meta-data/placement/availability-zone)
+                    id=$(curl -fsS -H "X-aws-ec2-metadata-token: $token" $metadata/meta-data/instance-id)
+                    echo "$CA" | base64 -d >/tmp/ca.crt
+                    # The kubelet may not have its certificate or its Node yet.
+                    curl -fsS -o /tmp/node.json --retry 60 --retry-delay 2 --retry-all-errors \
+                      --cacert /tmp/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem \
+                      -X PATCH -H 'Content-Type: application/merge-patch+json' \
+                      -d '{"spec":{"providerID":"aws:///'"$zone/$id"'"}}' "$SERVER/api/v1/nodes/$NODE"
       features:
         kubePrism:
           enabled: true
@@ -54,8 +88,6 @@ spec:
         crt: {{ toYaml .CABundle }}
         key: ""
       discovery:
-        enabled: true
-      externalCloudProvider:
         enabled: true
 ---
 apiVersion: karpenter.sh/v1

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	"github.com/vincent-petithory/dataurl"
+	corev1 "k8s.io/api/core/v1"
 	kubelet "k8s.io/kubelet/config/v1beta1"
 	"mvdan.cc/sh/v3/syntax"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -122,6 +124,7 @@ func checkTalos(g Gomega, document string) {
 				ExtraArgs   map[string]string
 				ExtraConfig kubelet.KubeletConfiguration
 			}
+			Pods []json.RawMessage
 		}
 		Cluster struct {
 			CA                    struct{ Crt []byte }
@@ -133,7 +136,15 @@ func checkTalos(g Gomega, document string) {
 	expectKubeletConfig(g, config.Machine.Kubelet.ExtraConfig)
 	g.Expect(config.Machine.Kubelet.ExtraConfig.TypeMeta).To(BeZero(), "Talos refuses these fields")
 	g.Expect(string(config.Cluster.CA.Crt)).To(HavePrefix("-----BEGIN CERTIFICATE"))
-	g.Expect(config.Cluster.ExternalCloudProvider.Enabled).To(BeTrue())
+	g.Expect(config.Cluster.ExternalCloudProvider.Enabled).To(BeFalse(), "the node would wait for a cloud controller manager")
+
+	g.Expect(config.Machine.Pods).To(HaveLen(1))
+	pod := decode[corev1.Pod](g, string(config.Machine.Pods[0])).Spec
+	g.Expect(pod.HostNetwork).To(BeTrue(), "the pod runs before any network plugin")
+	g.Expect(pod.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: "SERVER", Value: "https://api.example:6443"}))
+	script := lo.LastOrEmpty(pod.Containers[0].Command)
+	g.Expect(syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), "")).Error().NotTo(HaveOccurred())
+	g.Expect(script).To(ContainSubstring(`"providerID":"aws:///'"$zone/$id"'"`))
 }
 
 func checkFlatcar(g Gomega, document string) {
