@@ -57,8 +57,12 @@ func newUserDataTemplates(ctx context.Context, a *assembly) (feature, error) {
 
 // newBrokenTemplateHold goes outside canary routing, which answers for some pools by itself, and inside requested drift.
 func newBrokenTemplateHold(_ context.Context, a *assembly) (feature, error) {
+	templates, ok := a.LaunchTemplateProvider.(brokentemplate.Templates)
+	if !ok {
+		return feature{}, fmt.Errorf("expected the launch template provider that renders templates, found %T", a.LaunchTemplateProvider)
+	}
 	return feature{decorateCloudProvider: func(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
-		return brokentemplate.Decorate(inner, a.GetClient())
+		return brokentemplate.Decorate(inner, a.GetClient(), templates)
 	}}, nil
 }
 

@@ -14,15 +14,21 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/userdata"
 )
 
-// Decorate holds the provider's drift for a templated class until the class is valid. Any edit changes the class's hash,
-// so a typo would otherwise have upstream drain its nodes on to whatever other pools will take the pods.
-func Decorate(inner cloudprovider.CloudProvider, kubeClient client.Reader) cloudprovider.CloudProvider {
-	return &decorator{CloudProvider: inner, kubeClient: kubeClient}
+// Templates knows the pools that a valid class cannot launch for.
+type Templates interface {
+	FailsFor(nodeClass *awsv1.EC2NodeClass, nodePool string) (fails, known bool)
+}
+
+// Decorate holds the provider's drift for a templated class until the template works for the node's pool. Any edit changes
+// the class's hash, so a typo would otherwise have upstream drain its nodes on to whatever other pools will take the pods.
+func Decorate(inner cloudprovider.CloudProvider, kubeClient client.Reader, templates Templates) cloudprovider.CloudProvider {
+	return &decorator{CloudProvider: inner, kubeClient: kubeClient, templates: templates}
 }
 
 type decorator struct {
 	cloudprovider.CloudProvider
 	kubeClient client.Reader
+	templates  Templates
 }
 
 func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
@@ -38,13 +44,20 @@ func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) 
 	if !userdata.IsTemplate(lo.FromPtr(nodeClass.Spec.UserData)) {
 		return reason, nil
 	}
-	validation := nodeClass.StatusConditions().Get(awsv1.ConditionTypeValidationSucceeded)
-	switch checked := !validation.IsUnknown() && validation.ObservedGeneration == nodeClass.Generation; {
-	case checked && validation.IsFalse():
+	fails, known := d.failsFor(nodeClass, nodeClaim.Labels[karpv1.NodePoolLabelKey])
+	if fails || (!known && !nodeClaim.StatusConditions().Get(karpv1.ConditionTypeDrifted).IsTrue()) {
 		return "", nil
-	case checked || nodeClaim.StatusConditions().Get(karpv1.ConditionTypeDrifted).IsTrue():
-		return reason, nil
+	}
+	return reason, nil
+}
+
+func (d *decorator) failsFor(nodeClass *awsv1.EC2NodeClass, nodePool string) (fails, known bool) {
+	switch validation := nodeClass.StatusConditions().Get(awsv1.ConditionTypeValidationSucceeded); {
+	case validation.IsUnknown() || validation.ObservedGeneration != nodeClass.Generation:
+		return false, false
+	case validation.IsFalse():
+		return true, true
 	default:
-		return "", nil
+		return d.templates.FailsFor(nodeClass, nodePool)
 	}
 }

@@ -21,22 +21,32 @@ func (drifted) IsDrifted(context.Context, *karpv1.NodeClaim) (cloudprovider.Drif
 	return reason, nil
 }
 
+type byPoolName struct{}
+
+func (byPoolName) FailsFor(_ *awsv1.EC2NodeClass, nodePool string) (fails, known bool) {
+	return nodePool == "fails", nodePool != "unknown"
+}
+
 func TestHoldsDriftUntilTheTemplateIsValid(t *testing.T) {
 	const template, generation = "## template: karpenter\n", 2
 	for name, c := range map[string]struct {
 		userData       string
 		valid          metav1.ConditionStatus
 		checked        int64
+		pool           string
 		alreadyDrifted bool
 		want           cloudprovider.DriftReason
 	}{
-		"valid":                      {template, metav1.ConditionTrue, generation, false, reason},
-		"broken":                     {template, metav1.ConditionFalse, generation, false, ""},
-		"broken while drifting":      {template, metav1.ConditionFalse, generation, true, ""},
-		"edit not yet checked":       {template, metav1.ConditionTrue, generation - 1, false, ""},
-		"cannot be checked":          {template, metav1.ConditionUnknown, generation, false, ""},
-		"edited again, and drifting": {template, metav1.ConditionTrue, generation - 1, true, reason},
-		"not a template":             {"#!/bin/sh", metav1.ConditionFalse, generation, false, reason},
+		"valid":                      {template, metav1.ConditionTrue, generation, "works", false, reason},
+		"broken":                     {template, metav1.ConditionFalse, generation, "works", false, ""},
+		"broken while drifting":      {template, metav1.ConditionFalse, generation, "works", true, ""},
+		"edit not yet checked":       {template, metav1.ConditionTrue, generation - 1, "works", false, ""},
+		"cannot be checked":          {template, metav1.ConditionUnknown, generation, "works", false, ""},
+		"edited again, and drifting": {template, metav1.ConditionTrue, generation - 1, "works", true, reason},
+		"broken for this pool":       {template, metav1.ConditionTrue, generation, "fails", true, ""},
+		"just restarted":             {template, metav1.ConditionTrue, generation, "unknown", false, ""},
+		"restarted while drifting":   {template, metav1.ConditionTrue, generation, "unknown", true, reason},
+		"not a template":             {"#!/bin/sh", metav1.ConditionFalse, generation, "works", false, reason},
 	} {
 		t.Run(name, func(t *testing.T) {
 			class := &awsv1.EC2NodeClass{
@@ -47,10 +57,11 @@ func TestHoldsDriftUntilTheTemplateIsValid(t *testing.T) {
 				}},
 			}
 			claim := &karpv1.NodeClaim{Spec: karpv1.NodeClaimSpec{NodeClassRef: &karpv1.NodeClassReference{Name: class.Name}}}
+			claim.Labels = map[string]string{karpv1.NodePoolLabelKey: c.pool}
 			if c.alreadyDrifted {
 				claim.StatusConditions().SetTrue(karpv1.ConditionTypeDrifted)
 			}
-			NewWithT(t).Expect(Decorate(drifted{}, fake.NewFakeClient(class)).IsDrifted(t.Context(), claim)).To(Equal(c.want))
+			NewWithT(t).Expect(Decorate(drifted{}, fake.NewFakeClient(class), byPoolName{}).IsDrifted(t.Context(), claim)).To(Equal(c.want))
 		})
 	}
 }

@@ -115,7 +115,7 @@ func (p *preview) renderUserData(ctx context.Context, renderer launchtemplate.Re
 
 func (p *preview) plan(ctx context.Context, class *awsv1.EC2NodeClass, pool *karpv1.NodePool, resolver instancetype.Resolver) (launchtemplate.Launch, error) {
 	claim, guessed := launchtemplate.SampleNodeClaim(pool)
-	if guessed {
+	if len(guessed) > 0 {
 		p.note("pods may choose the values of some of this pool's labels, so those are examples")
 	}
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)

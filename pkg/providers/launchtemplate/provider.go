@@ -37,6 +37,7 @@ type Provider struct {
 	upstream.Provider
 	dependencies Dependencies
 	cluster      *cluster
+	failingPools *failingPools
 	failures     chan event.TypedGenericEvent[*awsv1.EC2NodeClass]
 }
 
@@ -46,6 +47,7 @@ func Decorate(inner *upstream.DefaultProvider, dependencies Dependencies) *Provi
 		Provider:     inner,
 		dependencies: dependencies,
 		cluster:      &cluster{provider: inner, eks: dependencies.EKS, clock: dependencies.Clock},
+		failingPools: &failingPools{byClass: map[string]finding{}},
 		failures:     make(chan event.TypedGenericEvent[*awsv1.EC2NodeClass], 16),
 	}
 }
@@ -81,6 +83,7 @@ func (p *Provider) EnsureAll(ctx context.Context, nodeClass *awsv1.EC2NodeClass,
 
 func (p *Provider) DeleteAll(ctx context.Context, nodeClass *awsv1.EC2NodeClass) error {
 	forgetMetrics(nodeClass)
+	p.failingPools.forget(nodeClass)
 	return p.Provider.DeleteAll(ctx, nodeClass)
 }
 

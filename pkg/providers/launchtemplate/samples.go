@@ -17,8 +17,8 @@ import (
 const exampleValue = "example"
 
 // SampleNodeClaim returns a NodeClaim such as the pool would make. Where pods get to choose the value of a label,
-// it takes the first that is allowed, and says that it guessed.
-func SampleNodeClaim(nodePool *karpv1.NodePool) (nodeClaim *karpv1.NodeClaim, guessed bool) {
+// it takes the first that is allowed, and returns the label's key.
+func SampleNodeClaim(nodePool *karpv1.NodePool) (nodeClaim *karpv1.NodeClaim, guessed []string) {
 	template := provisioning.NewNodeClaimTemplate(nodePool)
 	template.IsStaticNodeClaim = true // so that it asks for no instance types
 	nodeClaim = template.ToNodeClaim()
@@ -26,9 +26,9 @@ func SampleNodeClaim(nodePool *karpv1.NodePool) (nodeClaim *karpv1.NodeClaim, gu
 		switch requirement := template.Requirements.Get(key); {
 		case requirement.Len() <= 1:
 		case requirement.Operator() == corev1.NodeSelectorOpIn:
-			nodeClaim.Labels[key], guessed = slices.Min(requirement.Values()), true
+			nodeClaim.Labels[key], guessed = slices.Min(requirement.Values()), append(guessed, key)
 		default:
-			nodeClaim.Labels[key], guessed = exampleValue, true
+			nodeClaim.Labels[key], guessed = exampleValue, append(guessed, key)
 		}
 	}
 	return nodeClaim, guessed

@@ -103,11 +103,13 @@ func (v *validator) validateTemplate(ctx context.Context, nodeClass *awsv1.EC2No
 	if fault := verdict(trials); fault != nil {
 		return fault
 	}
+	v.templates.failingPools.record(nodeClass, trials)
 	for _, t := range trials {
 		v.warn(nodeClass, t.warnings...)
 		if t.fault != nil && t.nodePool != nil {
 			v.warn(t.nodePool, userdata.Warning{Reason: apis.ReasonUserDataRenderFailed, Message: fmt.Sprintf(
-				"EC2NodeClass %s fails for %s nodes of this pool: %s", nodeClass.Name, t.launch.CapacityType, t.fault)})
+				"EC2NodeClass %s fails for %s nodes of this pool%s: %s", nodeClass.Name, t.launch.CapacityType,
+				lo.Ternary(t.excused, ", with a guess at the labels that pods choose", ", so the class drifts none of the pool's nodes"), t.fault)})
 		}
 	}
 	return nil
@@ -118,10 +120,12 @@ type trial struct {
 	// nodePool is nil for the example that stands in for one.
 	nodePool *karpv1.NodePool
 	launch   Launch
-	// guessed says that real launches may have other labels.
-	guessed bool
+	// guessed is the labels for which real launches may have other values.
+	guessed []string
 
-	fault    *userdata.Error
+	fault *userdata.Error
+	// excused says that the fault may be only that of a guess.
+	excused  bool
 	warnings []userdata.Warning
 }
 
@@ -150,7 +154,7 @@ func planTrials(nodeClass *awsv1.EC2NodeClass, nodePools []karpv1.NodePool, inst
 		return trials
 	}
 	nodeClaim, _ := SampleNodeClaim(ExamplePool(nodeClass))
-	return lo.Map(sampleLaunches(nodeClass, nodeClaim, byAMI), func(launch Launch, _ int) *trial { return &trial{launch: launch, guessed: true} })
+	return lo.Map(sampleLaunches(nodeClass, nodeClaim, byAMI), func(launch Launch, _ int) *trial { return &trial{launch: launch} })
 }
 
 // run returns the errors that end validation at once: those that may pass, and a runaway, which is not run twice.
@@ -162,14 +166,38 @@ func (t *trial) run(render func(Launch) ([]Rendering, error)) error {
 	}
 	t.fault = fault
 	t.warnings = lo.FlatMap(renderings, func(r Rendering, _ int) []userdata.Warning { return r.Warnings })
-	return nil
+	if fault != nil {
+		t.excused, err = t.excuse(render)
+	}
+	return err
+}
+
+func (t *trial) excuse(render func(Launch) ([]Rendering, error)) (bool, error) {
+	if t.fault.Reason == apis.ReasonUserDataRequirementFailed {
+		return t.nodePool == nil || len(t.guessed) > 0, nil
+	}
+	if t.fault.Reason != apis.ReasonUserDataSecretUnavailable || len(t.guessed) == 0 {
+		return false, nil
+	}
+	// A label may choose the Secret. If it does, other guesses end differently.
+	other := t.launch
+	other.NodeClaim = other.NodeClaim.DeepCopy()
+	for _, key := range t.guessed {
+		other.NodeClaim.Labels[key] += "-other"
+	}
+	_, err := render(other)
+	if again, definite := errors.AsType[*userdata.Error](err); definite {
+		return again.Error() != t.fault.Error(), nil
+	}
+	return err == nil, err
+}
+
+func (t *trial) failed() bool {
+	return t.fault != nil && !t.excused
 }
 
 func verdict(trials []*trial) *userdata.Error {
-	couldLaunch := func(t *trial) bool {
-		return t.fault == nil || (t.guessed && t.fault.Reason == apis.ReasonUserDataRequirementFailed)
-	}
-	if len(trials) == 0 || slices.ContainsFunc(trials, couldLaunch) {
+	if len(trials) == 0 || !lo.EveryBy(trials, (*trial).failed) {
 		return nil
 	}
 	return trials[0].fault

@@ -76,6 +76,7 @@ func TestValidation(t *testing.T) {
 	const needsRing = marker + `{{ .KubeletArgs }} {{ required "set a ring" .Labels.ring }}`
 	const amd64Only = marker + `{{ .KubeletArgs }} {{ if eq .Architecture "arm64" }}{{ fail "no build" }}{{ end }}`
 	with, without := newPool("with", map[string]string{"ring": "a"}), newPool("without", nil)
+	chosen := newPool("p", nil, require("ring", "a", "b"))
 	for name, c := range map[string]struct {
 		userData string
 		pools    []karpv1.NodePool
@@ -90,7 +91,9 @@ func TestValidation(t *testing.T) {
 		"label, with no pool":      {userData: needsRing},
 		"label that no pool has":   {userData: needsRing, pools: []karpv1.NodePool{without}, reason: apis.ReasonUserDataRequirementFailed},
 		"label that one pool has":  {userData: needsRing, pools: []karpv1.NodePool{without, with}, event: "without " + apis.ReasonUserDataRenderFailed},
-		"label that pods choose":   {userData: needsRing, pools: []karpv1.NodePool{newPool("p", nil, require("ring", "a", "b"))}},
+		"label that pods choose":   {userData: needsRing, pools: []karpv1.NodePool{chosen}},
+		"Secret that pods choose":  {userData: marker + `{{ secret .Labels.ring "token" }}`, pools: []karpv1.NodePool{chosen}, event: "p " + apis.ReasonUserDataRenderFailed},
+		"Secret beside a choice":   {userData: marker + `{{ .Labels.ring }}{{ secret "join" "token" }}`, pools: []karpv1.NodePool{chosen}, reason: apis.ReasonUserDataSecretUnavailable},
 		"architecture not in use":  {userData: amd64Only, pools: []karpv1.NodePool{newPool("p", nil, require(corev1.LabelArchStable, "amd64"))}},
 		"architecture among two":   {userData: amd64Only, pools: []karpv1.NodePool{without}, event: "without " + apis.ReasonUserDataRenderFailed},
 		"the only architecture":    {userData: amd64Only, pools: []karpv1.NodePool{newPool("p", nil, require(corev1.LabelArchStable, "arm64"))}, reason: apis.ReasonUserDataRequirementFailed},
@@ -109,6 +112,28 @@ func TestValidation(t *testing.T) {
 			f.Expect(lo.Uniq(published)).To(ConsistOf(lo.Compact([]string{c.event})))
 		})
 	}
+}
+
+func TestRemembersThePoolsThatFail(t *testing.T) {
+	f := newFixture(t)
+	class := newClass(awsv1.AMIFamilyCustom, marker+`{{ if ne .Labels.ring "b" }}{{ fail "no" }}{{ end }}`)
+	expect := func(pool string, fails, known bool) {
+		t.Helper()
+		f.Expect(lo.T2(f.provider.FailsFor(class, pool))).To(Equal(lo.T2(fails, known)), pool)
+	}
+	expect("works", false, false)
+
+	works := newPool("works", map[string]string{"ring": "b"})
+	f.validate(class, works, newPool("fails", nil), newPool("guessed", nil, require("ring", "a", "b")))
+	expect("works", false, true)
+	expect("fails", true, true)
+	expect("guessed", false, true)
+
+	f.validate(class, works, newPool("fails", map[string]string{"ring": "b"}))
+	expect("fails", false, true)
+
+	class.Generation++
+	expect("works", false, false)
 }
 
 func TestPassingErrorChangesNoVerdict(t *testing.T) {
