@@ -6,6 +6,7 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -85,6 +86,10 @@ func (p *planner) removeClaim(claim *karpv1.NodeClaim) (hold string) {
 			p.drain(node)
 		}
 		return hold
+	case !deleted && p.mustVacate(node):
+		if p.cordon(node) {
+			p.drain(node)
+		}
 	case !deleted:
 		if node != nil {
 			p.cordoned.Insert(node.Name)
@@ -98,6 +103,17 @@ func (p *planner) removeClaim(claim *karpv1.NodeClaim) (hold string) {
 		}
 	}
 	return ""
+}
+
+// mustVacate reports whether the pods that hold an overdue node have to go before its claim. Were the schedule to wake in
+// between, nothing would remove them, and the claim would stay terminating. If they cannot be removed, upstream gets its turn.
+func (p *planner) mustVacate(node *corev1.Node) bool {
+	if node == nil {
+		return false
+	}
+	progress := p.Drains[node.Name]
+	refused := p.StepErr != nil && !p.Now.Before(p.deadline().Add(terminationGrace))
+	return len(progress.Blockers) > 0 && !progress.Drained && !refused
 }
 
 func (p *planner) expedite(claim *karpv1.NodeClaim) {

@@ -179,6 +179,34 @@ func TestWakingGivesAHeldNodeBack(t *testing.T) {
 	w.Expect(w.NodeClaims).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
 }
 
+func TestWakingAtAnyStepAfterTheDrainTimeoutLeavesNoClaimTerminating(t *testing.T) {
+	for passes := range 5 {
+		w := newWorld(t, keepOne)
+		w.held["web-1"] = true
+		w.runAt(evening)
+		w.Now = at("2026-03-03T20:16:00Z")
+		for range passes {
+			w.pass()
+		}
+		w.override(awake, at(morning))
+		w.run()
+		w.Expect(w.NodeClaims).NotTo(ContainElement(HaveField("DeletionTimestamp", Not(BeNil()))), "after %d passes", passes)
+	}
+}
+
+func TestAClaimWhosePodsCannotBeRemovedIsLeftToUpstream(t *testing.T) {
+	w := newWorld(t, keepOne)
+	w.held["web-1"] = true
+	w.refuses = func(step turndown.Step) error {
+		return lo.Ternary(step.Verb == turndown.ForceDrain, errors.New("a webhook denied the request"), nil)
+	}
+	w.runAt(evening)
+	w.runAt("2026-03-03T20:16:00Z")
+	w.Expect(w.NodeClaims).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
+	w.runAt("2026-03-03T20:21:00Z")
+	w.Expect(w.NodeClaims).To(ConsistOf(HaveField("Annotations", HaveKey(karpv1.NodeClaimTerminationTimestampAnnotationKey))))
+}
+
 func TestSizesAreSavedOnlyAtRest(t *testing.T) {
 	for name, roll := range map[string]func(g *turndown.Group, rolling bool){
 		"a refresh": func(g *turndown.Group, rolling bool) { g.Rolling = rolling },
