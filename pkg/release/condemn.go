@@ -19,12 +19,21 @@ func (p *planner) condemn(saved v1alpha1.Rollout) {
 			// A stuck replacement stops upstream from trying another, and a small stage would never reach a verdict.
 			doomed = node.joining() && counted(saved, node) && counted(p.Rollout, node)
 		case retired(saved.Rejected, node.ImageID) && retired(p.Rejected, node.ImageID):
-			doomed = node.joining() || (p.failing(node) && !sharesOutage(node, peers))
+			doomed = p.beyondDrift(node, peers)
 		}
 		if doomed {
 			p.result.Delete = append(p.result.Delete, node.Name)
 		}
 	}
+}
+
+// beyondDrift gives a node that already takes pods its time to initialize. Deleted, it would lose them outside any window
+// and with no replacement, or stay terminating behind one that is do-not-disrupt.
+func (p *planner) beyondDrift(node Node, peers []Node) bool {
+	if node.joining() {
+		return !node.TakesPods || p.failing(node)
+	}
+	return p.failing(node) && !sharesOutage(node, peers)
 }
 
 func counted(rollout v1alpha1.Rollout, node Node) bool {

@@ -36,6 +36,18 @@ func TestNodesThatNeverJoinRejectTheCandidate(t *testing.T) {
 	w.expectLaunching(3, 1, 1)
 }
 
+func TestANodeThatTakesPodsHasItsTimeToInitializeOnARejectedRelease(t *testing.T) {
+	w := newWorld(t, canary())
+	w.publish(2)
+	idle, serving := w.launch("canary", 2, NodeUninitialized), w.launch("canary", 2, NodeUninitialized)
+	w.seen.Nodes[len(w.seen.Nodes)-1].TakesPods = true
+	w.spec.Blocked = patterns(2)
+	w.wait(time.Minute)
+	w.Expect(w.last.Delete).To(ConsistOf(idle))
+	w.wait(9 * time.Minute)
+	w.Expect(w.last.Delete).To(ConsistOf(idle, serving))
+}
+
 func TestFailedReplacementMakesWayForAnother(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)

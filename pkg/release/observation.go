@@ -62,6 +62,8 @@ type Node struct {
 	Created, Launched time.Time
 	// Since is when the node became Ready or NotReady.
 	Since time.Time
+	// TakesPods is set for an uninitialized node whose kubelet is Ready, so that pods may already run on it.
+	TakesPods bool
 }
 
 // NodeState is how a node is doing.

@@ -94,6 +94,7 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
 		described.State = release.NodeUnregistered
 	case !initialized.IsTrue():
 		described.State = release.NodeUninitialized
+		described.TakesPods = nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
 	default:
 		ready := nodeutils.GetCondition(node, corev1.NodeReady)
 		described.State = lo.Ternary(ready.Status == corev1.ConditionTrue, release.NodeReady, release.NodeNotReady)
