@@ -17,14 +17,15 @@ import (
 // controller is a private copy, since a run lasts long enough for someone to rebuild bin/controller.
 type controller struct {
 	path string
+	env  map[string]string
 	// digest covers this program too, whose checks and scripts a result depends on as much.
 	digest string
 }
 
 func (c controller) remove() { _ = os.RemoveAll(filepath.Dir(c.path)) }
 
-// buildController builds the controller as it ships, or with the race detector, or with a mutation.
-func buildController(ctx context.Context, race bool, m *mutation) (c controller, err error) {
+// buildController builds the controller as it ships, or with the race detector, or with the mutations.
+func buildController(ctx context.Context, o options) (c controller, err error) {
 	root, err := tools.Root()
 	if err != nil {
 		return c, err
@@ -35,11 +36,12 @@ func buildController(ctx context.Context, race bool, m *mutation) (c controller,
 	}
 	c.path = filepath.Join(dir, "controller")
 	switch {
-	case race:
+	case o.race:
 		fmt.Println("Building the controller with the race detector. The first time takes several minutes.")
 		err = goBuild(ctx, root, c.path, "CGO_ENABLED=1", "-race")
-	case m != nil:
-		err = buildMutant(ctx, root, c.path, m)
+	case o.mutation != "":
+		fmt.Println("Building the controller with the mutations.")
+		err = buildMutant(ctx, root, c.path)
 	default:
 		err = copyProgram(ctx, root, c.path)
 	}
@@ -64,20 +66,22 @@ func copyProgram(ctx context.Context, root, destination string) error {
 	return os.WriteFile(destination, program, 0o700)
 }
 
-// buildMutant lays the changed file over the checkout, which stays as it is.
-func buildMutant(ctx context.Context, root, destination string, m *mutation) error {
-	source, err := m.apply(root)
+// buildMutant lays the changed files over the checkout, which stays as it is.
+func buildMutant(ctx context.Context, root, destination string) error {
+	sources, err := mutatedSources(root)
 	if err != nil {
 		return err
 	}
-	mutant, overlay := destination+".go", destination+".json"
-	replacements := lo.Must(json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, m.file): mutant}}))
-	for path, content := range map[string][]byte{mutant: source, overlay: replacements} {
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			return fmt.Errorf("writing the overlay, %w", err)
-		}
+	dir, files, replacements := filepath.Dir(destination), map[string][]byte{}, map[string]string{}
+	for path, source := range sources {
+		name := fmt.Sprintf("%d.go", len(files))
+		files[name], replacements[path] = []byte(source), filepath.Join(dir, name)
 	}
-	return goBuild(ctx, root, destination, "CGO_ENABLED=0", "-overlay="+overlay)
+	files["overlay.json"] = lo.Must(json.Marshal(map[string]map[string]string{"Replace": replacements}))
+	if err := writeFiles(dir, files); err != nil {
+		return err
+	}
+	return goBuild(ctx, root, destination, "CGO_ENABLED=0", "-overlay="+filepath.Join(dir, "overlay.json"))
 }
 
 func goBuild(ctx context.Context, root, destination, cgo, mode string) error {

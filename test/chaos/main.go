@@ -12,6 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/script"
 )
 
@@ -42,6 +45,8 @@ func main() {
 	flag.BoolVar(&o.print, "print", false, "Only print what each seed would do")
 	flag.StringVar(&o.mutation, "mutation", "", `Break the controller on purpose, and expect a violation: a mutation's name, or "all"`)
 	flag.Parse()
+	// The simulated kubelets would report each watch that a restart of the API server breaks.
+	klog.SetLogger(logr.Discard())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, o)

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +17,17 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/invariant"
 )
 
-// mutantPatience can be short, because only the violation that a mutation names counts.
-const mutantPatience = 2 * time.Minute
+const (
+	// mutantPatience can be short, because only the violation that a mutation names counts.
+	mutantPatience = 2 * time.Minute
+	// mutationVariable turns one mutation on. All are in one program, since linking the controller is slow.
+	mutationVariable = "CHAOS_MUTATION"
+)
 
 // mutation is a fault put into the controller on purpose.
 type mutation struct {
-	name                string
+	name string
+	// In after, MUTATED is true while this mutation is on.
 	file, before, after string
 	// want has the invariant that must break, and a part of the evidence.
 	want invariant.Violation
@@ -30,15 +35,24 @@ type mutation struct {
 	seeds seeds
 }
 
-func (m *mutation) apply(root string) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(root, m.file))
-	if err != nil {
-		return nil, fmt.Errorf("reading the source for mutation %s, %w", m.name, err)
+// mutatedSources returns, by path, the files that the mutations change or add.
+func mutatedSources(root string) (map[string]string, error) {
+	sources := map[string]string{}
+	for _, m := range mutations {
+		path := filepath.Join(root, m.file)
+		original, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("reading the source for mutation %s, %w", m.name, err)
+		}
+		source := cmp.Or(sources[path], string(original))
+		if count := strings.Count(source, m.before); count != 1 {
+			return nil, fmt.Errorf("%s has %q %d times, so update mutation %s to match it once", m.file, m.before, count, m.name)
+		}
+		sources[path] = strings.Replace(source, m.before, strings.ReplaceAll(m.after, "MUTATED", fmt.Sprintf("(mutation == %q)", m.name)), 1)
+		dir := filepath.Dir(path)
+		sources[filepath.Join(dir, "mutation.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutation = os.Getenv(%q)\n", filepath.Base(dir), mutationVariable)
 	}
-	if count := bytes.Count(source, []byte(m.before)); count != 1 {
-		return nil, fmt.Errorf("%s has %q %d times, so update mutation %s to match it once", m.file, m.before, count, m.name)
-	}
-	return bytes.Replace(source, []byte(m.before), []byte(m.after), 1), nil
+	return sources, nil
 }
 
 func (m *mutation) caughtBy(v invariant.Violation) bool {
@@ -52,6 +66,11 @@ func runMutations(ctx context.Context, o options) error {
 	if unknown := lo.Without(wanted, names...); len(unknown) > 0 {
 		return fmt.Errorf("there is no mutation %q, use all or any of %s", unknown[0], strings.Join(names, ","))
 	}
+	built, err := buildController(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer built.remove()
 	o.patience = min(o.patience, mutantPatience)
 	errs := make([]error, len(mutations))
 	var workers errgroup.Group
@@ -59,7 +78,7 @@ func runMutations(ctx context.Context, o options) error {
 	for i, m := range mutations {
 		if slices.Contains(wanted, m.name) {
 			workers.Go(func() error {
-				errs[i] = runMutation(ctx, o, m)
+				errs[i] = runMutation(ctx, o, built, m)
 				return ctx.Err()
 			})
 		}
@@ -70,16 +89,11 @@ func runMutations(ctx context.Context, o options) error {
 	return errors.Join(errs...)
 }
 
-func runMutation(ctx context.Context, o options, m *mutation) error {
-	fmt.Println("Building mutation", m.name)
-	built, err := buildController(ctx, false, m)
-	if err != nil {
-		return err
-	}
-	defer built.remove()
+func runMutation(ctx context.Context, o options, built controller, m *mutation) error {
+	built.env = map[string]string{mutationVariable: m.name}
 	tried := lo.Ternary(len(o.seeds) > 0, o.seeds, m.seeds)
 	for _, seed := range tried {
-		r, err := runSeed(ctx, o, built.path, seed, store{dir: filepath.Join(o.results, "mutations", m.name), build: built.digest})
+		r, err := runSeed(ctx, o, built, seed, store{dir: filepath.Join(o.results, "mutations", m.name), build: built.digest})
 		if err != nil {
 			return fmt.Errorf("running mutation %s, %w", m.name, err)
 		}

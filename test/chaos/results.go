@@ -82,11 +82,11 @@ func (s store) writeEvidence(played script.Script, outcome trial.Outcome, keep b
 
 func writeFiles(dir string, files map[string][]byte) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return fmt.Errorf("creating the directory for results, %w", err)
+		return fmt.Errorf("creating a directory, %w", err)
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			return fmt.Errorf("saving a result, %w", err)
+			return fmt.Errorf("writing a file, %w", err)
 		}
 	}
 	return nil

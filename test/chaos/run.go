@@ -17,7 +17,7 @@ import (
 
 // runSeeds runs those that have no result for this build, and reports on all.
 func runSeeds(ctx context.Context, o options) error {
-	built, err := buildController(ctx, o.race, nil)
+	built, err := buildController(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,12 @@ func runSeeds(ctx context.Context, o options) error {
 	workers.SetLimit(o.parallel)
 	for _, seed := range todo {
 		workers.Go(func() error {
-			_, err := runSeed(ctx, o, built.path, seed, results)
+			_, err := runSeed(ctx, o, built, seed, results)
+			if err != nil && ctx.Err() == nil {
+				// An API server gives up starting on a machine that is very busy.
+				fmt.Printf("seed %d will be tried once more: %s\n", seed, lo.Ellipsis(err.Error(), 200))
+				_, err = runSeed(ctx, o, built, seed, results)
+			}
 			if err != nil && ctx.Err() == nil {
 				// The others go on, and the report counts it as not run.
 				fmt.Printf("seed %d could not be run: %s\n", seed, err)
@@ -43,12 +48,12 @@ func runSeeds(ctx context.Context, o options) error {
 	return results.report(os.Stdout, o)
 }
 
-func runSeed(ctx context.Context, o options, binary string, seed uint64, results store) (result, error) {
+func runSeed(ctx context.Context, o options, built controller, seed uint64, results store) (result, error) {
 	if err := ctx.Err(); err != nil {
 		return result{}, err
 	}
 	began, s := time.Now(), script.Generate(seed, o.length)
-	outcome, err := trial.Run(ctx, s, trial.Options{Binary: binary, Patience: o.patience})
+	outcome, err := trial.Run(ctx, s, trial.Options{Binary: built.path, Env: built.env, Patience: o.patience})
 	if err != nil {
 		return result{}, err
 	}

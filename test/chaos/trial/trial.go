@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +37,8 @@ const (
 type Options struct {
 	// Binary is the controller. Empty is the sandbox's own.
 	Binary string
+	// Env is added to the controller's environment.
+	Env map[string]string
 	// Patience is how long the cluster has to come to rest once the faults have stopped.
 	Patience time.Duration
 }
@@ -67,10 +70,10 @@ var errViolated = errors.New("an invariant does not hold")
 
 // Run plays a script. An error says that it could not be played, and nothing about the invariants.
 func Run(ctx context.Context, s script.Script, options Options) (_ Outcome, err error) {
-	box, err := sandbox.Start(ctx, sandbox.Options{Binary: options.Binary, ControllerStopped: true, BootDelay: bootDelay, Env: map[string]string{
+	box, err := sandbox.Start(ctx, sandbox.Options{Binary: options.Binary, ControllerStopped: true, BootDelay: bootDelay, Env: lo.Assign(options.Env, map[string]string{
 		"AMI_WATCH_INTERVAL": "1s", "NODE_GROUP_POLL_INTERVAL": "1s", "BATCH_IDLE_DURATION": "200ms",
 		"DISABLE_CONTROLLER_WARMUP": strconv.FormatBool(!s.Setup.WarmStandby),
-	}})
+	})})
 	if err != nil {
 		return Outcome{}, err
 	}

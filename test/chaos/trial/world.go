@@ -120,9 +120,9 @@ func (w *world) createGroups(cloud *simaws.Cloud) error {
 }
 
 func (w *world) createObjects(ctx context.Context, c client.Client, first simaws.Release) error {
-	// With no policy, a class on @latest would rightly take a bad release.
+	// With no policy, an alias would rightly take a bad release, and upstream drops a variant when SSM fails to answer for it.
 	pinned := objects.NodeClass(history.Bystander)
-	pinned.Spec.AMISelectorTerms = []awsv1.AMISelectorTerm{{Alias: "al2023@" + first.Version}}
+	pinned.Spec.AMIFamily, pinned.Spec.AMISelectorTerms = new(awsv1.AMIFamilyAL2023), []awsv1.AMISelectorTerm{{ID: first.ImageID()}}
 	all := append(w.policies(), w.class, w.web, w.held, pinned, objects.StaticNodePool(history.Bystander, pinned, 1), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: objects.Namespace, Name: "join", Labels: map[string]string{apis.UserDataSecretLabelKey: "true"}},
 		StringData: map[string]string{"token": "sandbox"},
