@@ -130,7 +130,7 @@ var _ = Describe("an Auto Scaling group", func() {
 			go func() { started <- env.Controller.Start(ctx) }()
 			Eventually(killed).Should(Receive())
 			cancel()
-			<-started
+			Eventually(started).Should(Receive())
 		}
 		env.StartController()
 		f.expectRolledTo(image)
