@@ -26,8 +26,8 @@ type Plan struct {
 	Alerts []Note
 	// Again is set when the plan waits only for its own status to be saved.
 	Again bool
-	// Changing is set while something is under way that is worth looking at again soon.
-	Changing bool
+	// Changing is set while it waits for something that takes seconds, and Held for something that may take many minutes.
+	Changing, Held bool
 	// NodesRemaining counts the selected nodes that are up, kept ones included.
 	NodesRemaining int
 }

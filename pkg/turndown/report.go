@@ -17,6 +17,8 @@ import (
 // maxMessageLength is far below the API's limit, which a long error must not be able to make a status exceed.
 const maxMessageLength = 2000
 
+var briefWaits = []string{ReasonPreparing, ReasonPlacingWakeAction, ReasonDraining, ReasonShrinking, ReasonRestoring, ReasonResuming}
+
 // report writes the parts of the status that are for people, given what sleep and wake wait for.
 func (p *planner) report(sleeping, waking *Note) {
 	var why Note
@@ -34,7 +36,10 @@ func (p *planner) report(sleeping, waking *Note) {
 	p.Status.Warnings = p.warnings()
 	p.Status.DryRun = p.dryRun()
 	p.NodesRemaining = len(p.claims()) + lo.SumBy(p.groups, func(g Group) int { return len(g.Instances) })
-	p.Changing = p.Changing || waking != nil || (sleeping != nil && sleeping.Reason != ReasonUnfitGroup)
+	for _, wait := range lo.Compact([]*Note{sleeping, waking}) {
+		p.Changing = p.Changing || slices.Contains(briefWaits, wait.Reason)
+		p.Held = p.Held || wait.Reason != ReasonUnfitGroup
+	}
 }
 
 func (p *planner) state(sleeping, waking *Note) (v1alpha1.TurndownState, Note) {

@@ -33,7 +33,8 @@ const (
 	awsTimeout = passTimeout / 3
 
 	afterStep     = 500 * time.Millisecond
-	whileChanging = 5 * time.Second
+	whileChanging = 2 * time.Second
+	whileHeld     = 10 * time.Second
 	longestRetry  = 30 * time.Second
 	// longestIdle bounds the effect of a long poll interval, and of a clock that is set forward.
 	longestIdle = 5 * time.Minute
@@ -183,8 +184,10 @@ func (c *Controller) pace(plan turndown.Plan, last *memory) time.Duration {
 	switch {
 	case progressed || plan.Again:
 		return afterStep
-	case plan.Changing || len(plan.Steps) > 0:
+	case plan.Changing:
 		return min(c.deps.PollInterval, whileChanging)
+	case plan.Held || len(plan.Steps) > 0:
+		return min(c.deps.PollInterval, whileHeld)
 	default:
 		return min(c.deps.PollInterval, longestIdle)
 	}
