@@ -123,10 +123,11 @@ func (p *planner) keepsController(g Group) bool {
 	})
 }
 
-// groupBackEarly finds a group that someone has scaled up since the hand-over. With no controller to read an
-// override, that is how a cluster is woken. A hand-over that failed looks different: the survivors are still in service.
+// groupBackEarly finds a group that someone has scaled up in Sleep mode. With no controller to read an override,
+// that is how a cluster is woken. A hand-over that failed looks different: the survivors are still in service.
 func (p *planner) groupBackEarly() (Group, bool) {
-	if p.Status.HandedOverAt == nil {
+	asleep := p.Schedule.Spec.Controller == v1alpha1.TurndownModeSleep && p.Status.State == v1alpha1.TurndownStateAsleep
+	if !asleep && p.Status.HandedOverAt == nil {
 		return Group{}, false
 	}
 	return lo.Find(p.savedGroups(), func(g Group) bool {

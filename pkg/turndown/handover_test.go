@@ -181,6 +181,17 @@ func TestWakingOneGroupByHandWakesAllUntilTheNextEvening(t *testing.T) {
 	w.Expect(w.Nodes).To(BeEmpty(), "a later override wins")
 }
 
+func TestWakingByHandWorksWhenTheControllerNeverSlept(t *testing.T) {
+	w := newWorld(t, toZero)
+	w.Schedule.Spec.ManagedNodeGroupSelectorTerms = nil
+	w.pod("coredns-0").Spec.NodeName = w.group("karpenter").Instances[0].ID
+	w.runAt(evening)
+	w.Expect(w.Schedule.Status).To(And(HaveField("State", asleep), HaveField("HandedOverAt", BeNil())))
+	w.group("dns").Size.Desired = 1
+	w.run()
+	w.expectDaytime()
+}
+
 func TestKilledAtEveryStep(t *testing.T) {
 	for _, mode := range []v1alpha1.TurndownMode{keepOne, toZero} {
 		whole := newWorld(t, mode)
