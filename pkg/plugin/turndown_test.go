@@ -8,6 +8,7 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -67,7 +68,7 @@ func TestTurndownVerb(t *testing.T) {
 			code := s.execute(t.Context(), newRootCommand(s), strings.Fields("turndown "+test.line))
 
 			g.Expect(out.String()).To(ContainSubstring(test.output))
-			g.Expect(code == 0).To(Equal(test.override != ""))
+			g.Expect(code).To(Equal(lo.Ternary(test.override == "", 1, 0)))
 			g.Expect(cluster.Get(t.Context(), client.ObjectKeyFromObject(nights), nights)).To(Succeed())
 			var written string
 			if override := nights.Spec.Override; override != nil {

@@ -58,7 +58,7 @@ func selectTargets(o Observation) targets {
 	for _, g := range o.Groups {
 		selects := func(s *v1alpha1.TurndownSchedule) bool { return selectsGroup(s, g.Group, o.Cluster.Name) }
 		holds := func(s *v1alpha1.TurndownSchedule) bool { return recordOf(&s.Status, g.NodeGroupReference) != nil }
-		if selects(o.Schedule) && wins(g.NodeGroupReference.String(), selects, holds) {
+		if selects(o.Schedule) && wins(g.String(), selects, holds) {
 			t.groups = append(t.groups, g)
 		}
 	}
