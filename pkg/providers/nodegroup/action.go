@@ -50,12 +50,12 @@ func (p *Provider) PutScheduledAction(ctx context.Context, g nodegroup.Group, ac
 	return nil
 }
 
-// DeleteScheduledAction removes an action. It is an error if there is none of that name.
+// DeleteScheduledAction removes an action. One that is already gone is no error: the SDK repeats a request whose answer was lost.
 func (p *Provider) DeleteScheduledAction(ctx context.Context, g nodegroup.Group, name string) error {
 	_, err := p.autoscaling.DeleteScheduledAction(ctx, &autoscaling.DeleteScheduledActionInput{
 		AutoScalingGroupName: &g.AutoScalingGroup, ScheduledActionName: &name,
 	})
-	if err != nil {
+	if err != nil && !says(err, "name not found") {
 		return fmt.Errorf("deleting a scheduled action of %s, %w", g.NodeGroupReference, explain(err))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/groupfixture"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
 )
 
@@ -29,14 +30,9 @@ func bindingSpecs() {
 		}
 		// The binding holds sleep until it has given up on the instance that is launching.
 		binding.Spec.Replace.JoinTimeout = "10s"
-		launches := func() string {
-			_, version, err := env.AWS.EC2.Resolve(group("addons").Template)
-			Expect(err).NotTo(HaveOccurred())
-			return version.ImageID()
-		}
 		env.ExpectApplied(class, binding)
 		DeferCleanup(func() { env.ExpectDeleted(binding) })
-		Eventually(func() any { return group("addons").Members }).Should(ContainElement(HaveField("ImageID", broken)))
+		Eventually(group).WithArguments("addons").Should(HaveField("Members", ContainElement(HaveField("ImageID", broken))))
 
 		// Sleep begins by the clock, as this override ends.
 		schedule.Spec.Override = &v1alpha1.TurndownOverride{State: v1alpha1.TurndownStateAwake, Until: v1alpha1.Time(in(2 * time.Second))}
@@ -44,7 +40,7 @@ func bindingSpecs() {
 		awaitAsleep(schedule)
 		Expect(group("addons").Members).To(BeEmpty())
 		Expect(schedule.Status.NodeGroups[0].Saved).To(Equal(&v1alpha1.SavedSize{Min: 2, Max: 3, Desired: 2}))
-		Consistently(launches).Should(Equal(good))
+		Consistently(groupfixture.Launches).WithArguments(env.AWS, "addons").Should(Equal(good))
 		Expect(environment.Current(env, binding).Status.Groups).To(ConsistOf(HaveField("Reason", v1alpha1.NodeGroupAsleep)))
 
 		// Once the group is awake, the binding would try the image again.

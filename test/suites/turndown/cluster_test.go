@@ -2,9 +2,6 @@ package turndown_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -19,8 +16,8 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/autoscaling"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/iam"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/groupfixture"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
 )
 
@@ -55,18 +52,10 @@ func newDevCluster() *devCluster {
 	return c
 }
 
-// enforcePolicy gives the controller stock Karpenter's permissions and those of our example, less some actions.
-func enforcePolicy(without ...string) {
+// enforcePolicy gives the controller stock Karpenter's permissions and those of our example.
+func enforcePolicy(further ...string) {
 	GinkgoHelper()
-	template, err := os.ReadFile(filepath.Join(env.Root, "examples/nodegroup/iam-policy.json"))
-	Expect(err).NotTo(HaveOccurred())
-	policy := os.Expand(string(template), func(name string) string {
-		return map[string]string{"CLUSTER_NAME": objects.ClusterName, "AWS_PARTITION": "aws", "AWS_REGION": simaws.Region, "AWS_ACCOUNT_ID": simaws.AccountID, "NODE_ROLE_NAME": simaws.GroupRole}[name]
-	})
-	for _, action := range without {
-		policy = strings.ReplaceAll(policy, action, "autoscaling:DescribeAccountLimits")
-	}
-	Expect(env.AWS.IAM.Enforce(iam.KarpenterPolicy, policy)).To(Succeed())
+	Expect(groupfixture.Enforce(env.AWS, env.Root, further...)).To(Succeed())
 }
 
 // newSchedule selects everything, and is awake until a spec says otherwise. The end of the spec deletes it.
@@ -110,14 +99,7 @@ func awaitAwake(schedule *v1alpha1.TurndownSchedule) {
 	env.EventuallyExpectCondition(schedule, v1alpha1.ConditionTypeAsleep, metav1.ConditionFalse, "Awake")
 }
 
-// group returns an Auto Scaling group, or the one behind a managed node group.
-func group(name string) autoscaling.Group {
-	if managed, found := env.AWS.EKS.NodeGroup(name); found {
-		name = managed.Group
-	}
-	found, _ := env.AWS.AutoScaling.Group(name)
-	return found
-}
+func group(name string) autoscaling.Group { return groupfixture.Group(env.AWS, name) }
 
 // sizes gives min/desired/max by group.
 func sizes() map[string]string {

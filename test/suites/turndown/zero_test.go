@@ -16,6 +16,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/autoscaling"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/groupfixture"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
 )
 
@@ -42,7 +43,7 @@ func zeroNodeSpecs() {
 	// This moves AWS's clock, so it comes last.
 	It("stays up without a wake action, and with one is woken by AWS", func() {
 		env.AWS.AutoScaling.Assume(autoscaling.Assumptions{ScheduleDelay: 2 * time.Minute})
-		enforcePolicy("autoscaling:PutScheduledUpdateGroupAction")
+		enforcePolicy(groupfixture.Deny("autoscaling:PutScheduledUpdateGroupAction"))
 		schedule := atNight(newSchedule(v1alpha1.TurndownModeSleep))
 		env.ExpectApplied(schedule)
 		Expect(env.EventuallyExpectCondition(schedule, "Ready", metav1.ConditionFalse, "AccessDenied").Message).

@@ -147,6 +147,18 @@ func TestAHandOverStopsAtTheFirstFailureAndSaysSoAtOnce(t *testing.T) {
 	f.Expect(f.schedule().Status.State).To(Equal(v1alpha1.TurndownStateAsleep))
 }
 
+func TestALostReplyToDeletingAWakeActionIsNoFailure(t *testing.T) {
+	f := newFixture(t, v1alpha1.TurndownModeSleep)
+	f.reconcile(2)
+	f.clock.SetTime(morning)
+	f.reconcile(1)
+	f.cloud.Inject(simaws.Fault{Operation: "DeleteScheduledAction", Times: 1, LoseReply: true})
+	f.clock.Step(time.Minute)
+	f.reconcile(1)
+	f.Expect(f.cloud.Calls().To("autoscaling", "DeleteScheduledAction")).To(ContainElement(HaveField("Error", "ValidationError")))
+	f.Expect(f.schedule().StatusConditions().Root().IsTrue()).To(BeTrue())
+}
+
 func TestNoWaitRunsPastTheMorning(t *testing.T) {
 	f := newFixture(t, v1alpha1.TurndownModeKeepOneNode)
 	f.Expect(f.reconcile(8)).To(Equal(5 * time.Minute))
