@@ -69,8 +69,7 @@ func (p *planner) handOver() *Note {
 	if p.Status.HandedOverAt == nil {
 		p.Status.HandedOverAt = stamp(p.Now)
 	}
-	controllers, others := lo.FilterReject(groups, func(g Group, _ int) bool { return p.keepsController(g) })
-	for _, g := range slices.Concat(others, controllers) {
+	for _, g := range p.controllerLast(groups) {
 		if !g.updating() {
 			p.do(Step{Verb: HandOver, Group: g.Group, Size: emptySize(g)})
 		}
@@ -96,8 +95,9 @@ func (p *planner) vacate() {
 	}
 	leaving = lo.Compact(leaving)
 	if lo.CountBy(leaving, p.cordon) == len(leaving) {
-		for _, node := range leaving {
-			p.do(Step{Verb: ForceDrain, Node: node})
+		last, others := lo.FilterReject(leaving, func(node *corev1.Node, _ int) bool { return p.keptForController(instanceOf(node)) })
+		for _, node := range slices.Concat(others, last) {
+			p.do(Step{Verb: Vacate, Node: node})
 		}
 	}
 }
@@ -116,10 +116,16 @@ func emptySize(g Group) nodegroup.Size {
 	return nodegroup.Size{Max: g.size().Max, Desired: min(protected, g.Size.Desired)}
 }
 
-func (p *planner) keepsController(g Group) bool {
+func (p *planner) controllerLast(groups []Group) []Group {
+	last, others := lo.FilterReject(groups, func(g Group, _ int) bool {
+		return slices.ContainsFunc(g.Instances, func(instance nodegroup.Instance) bool { return p.keptForController(instance.ID) })
+	})
+	return slices.Concat(others, last)
+}
+
+func (p *planner) keptForController(instanceID string) bool {
 	return slices.ContainsFunc(p.Status.KeptNodes, func(kept v1alpha1.KeptNode) bool {
-		return strings.Contains(kept.Reason, theController) &&
-			slices.ContainsFunc(g.Instances, func(instance nodegroup.Instance) bool { return instance.ID == kept.InstanceID })
+		return kept.InstanceID == instanceID && strings.Contains(kept.Reason, theController)
 	})
 }
 

@@ -164,7 +164,8 @@ func TestTheLastNodesAreVacatedOnlyOnceAWSIsTerminatingThemAll(t *testing.T) {
 	for _, step := range steps(nodegroup.StateTerminatingWait) {
 		w.take(step)
 	}
-	w.Expect(steps(nodegroup.StateTerminatingWait)).To(ConsistOf(HaveField("Verb", turndown.ForceDrain), HaveField("Verb", turndown.ForceDrain)))
+	w.Expect(steps(nodegroup.StateTerminatingWait)).To(HaveExactElements(
+		HaveField("String()", HavePrefix("Vacate i-dns")), HaveField("String()", HavePrefix("Vacate i-karpenter"))))
 }
 
 func TestWakingOneGroupByHandWakesAllUntilTheNextEvening(t *testing.T) {

@@ -37,9 +37,9 @@ func (w *world) take(step turndown.Step) {
 		step.Node.Spec.Unschedulable, step.Node.Annotations[apis.CordonedByAnnotationKey] = true, turndown.Owner(w.Schedule)
 	case turndown.Uncordon:
 		step.Node.Spec.Unschedulable, step.Node.Annotations[apis.CordonedByAnnotationKey] = false, ""
-	case turndown.Drain, turndown.ForceDrain:
+	case turndown.Drain, turndown.ForceDrain, turndown.Vacate:
 		w.Expect(step.Node.Spec.Unschedulable).To(BeTrue(), "a node is cordoned before it is drained")
-		w.evict(step.Node.Name, step.Verb == turndown.ForceDrain)
+		w.evict(step.Node.Name, step.Verb != turndown.Drain)
 		w.Expect(w.controllerRuns() || w.group("karpenter").Size.Desired == 0).To(BeTrue(), "the controller drained its last node")
 	case turndown.Delete:
 		step.NodeClaim.DeletionTimestamp = new(metav1.NewTime(w.Now))

@@ -26,6 +26,8 @@ const (
 	Drain Verb = "Drain"
 	// ForceDrain removes the pods of Node, whatever holds them.
 	ForceDrain Verb = "ForceDrain"
+	// Vacate is ForceDrain for one of the last nodes. It may end the controller, so it follows the steps before it.
+	Vacate Verb = "Vacate"
 	// Delete deletes NodeClaim, whose node upstream then drains and terminates.
 	Delete Verb = "Delete"
 	// Expedite has upstream terminate the deleted NodeClaim by Time, drained or not.
@@ -68,8 +70,11 @@ func (s Step) Wakes() bool {
 	return s.Verb == Restore || s.Verb == Resume || s.Verb == Uncordon
 }
 
-// InAWS reports whether the step acts on a node group. Those are taken in order; the others are independent.
+// InAWS reports whether the step acts on a node group.
 func (s Step) InAWS() bool { return s.Group.Name != "" }
+
+// Ordered reports whether the step must wait for those before it. The others are independent of each other.
+func (s Step) Ordered() bool { return s.InAWS() || s.Verb == Vacate }
 
 // String names the verb and what it acts on.
 func (s Step) String() string {

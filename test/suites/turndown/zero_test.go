@@ -99,7 +99,10 @@ func killAfterEveryWrite() *atomic.Int32 {
 		remove()
 		cancel()
 		restarts.Wait()
-		env.StartController()
+		// After a failure there may be no node for it to start on.
+		if !CurrentSpecReport().Failed() {
+			env.StartController()
+		}
 	})
 	return &kills
 }

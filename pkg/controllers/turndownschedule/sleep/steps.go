@@ -20,27 +20,33 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
-const kubernetesWorkers = 16
+const workers = 16
 
 // take carries on past a step that fails, and returns the first error. Only a hand-over depends on the steps before it.
 func (c *Controller) take(ctx context.Context, schedule *v1alpha1.TurndownSchedule, steps []turndown.Step) error {
-	inAWS, inKubernetes := lo.FilterReject(steps, func(step turndown.Step, _ int) bool { return step.InAWS() })
-	errs := make([]error, len(inKubernetes))
-	workqueue.ParallelizeUntil(ctx, kubernetesWorkers, len(inKubernetes), func(i int) {
-		// An object that has changed or gone is seen as it is by the next pass.
-		if err := c.takeInKubernetes(ctx, schedule, inKubernetes[i]); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			errs[i] = err
-		}
-	})
+	ordered, independent := lo.FilterReject(steps, func(step turndown.Step, _ int) bool { return step.Ordered() })
+	errs := make([]error, len(independent))
+	workqueue.ParallelizeUntil(ctx, workers, len(independent), func(i int) { errs[i] = c.takeOne(ctx, schedule, independent[i]) })
 	firstErr := cmp.Or(errs...)
-	for _, step := range inAWS {
+	for _, step := range ordered {
 		if step.Verb == turndown.HandOver && firstErr != nil {
 			break
 		}
-		log.FromContext(ctx).WithValues("step", step.String()).Info("changing node group")
-		firstErr = cmp.Or(firstErr, c.takeInAWS(ctx, step))
+		firstErr = cmp.Or(firstErr, c.takeOne(ctx, schedule, step))
 	}
 	return firstErr
+}
+
+func (c *Controller) takeOne(ctx context.Context, schedule *v1alpha1.TurndownSchedule, step turndown.Step) error {
+	if step.InAWS() {
+		log.FromContext(ctx).WithValues("step", step.String()).Info("changing node group")
+		return c.takeInAWS(ctx, step)
+	}
+	// An object that has changed or gone is seen as it is by the next pass.
+	if err := c.takeInKubernetes(ctx, schedule, step); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
 }
 
 // takeInKubernetes copies each object that it changes, because the observation shares them with the cache.
@@ -52,8 +58,8 @@ func (c *Controller) takeInKubernetes(ctx context.Context, schedule *v1alpha1.Tu
 		return c.drainer.Cordon(ctx, step.Node.DeepCopy(), turndown.Owner(schedule))
 	case turndown.Uncordon:
 		return c.drainer.Uncordon(ctx, step.Node.DeepCopy(), turndown.Owner(schedule))
-	case turndown.Drain, turndown.ForceDrain:
-		force := step.Verb == turndown.ForceDrain
+	case turndown.Drain, turndown.ForceDrain, turndown.Vacate:
+		force := step.Verb != turndown.Drain
 		since := lo.FromPtr(schedule.Status.DrainStartedAt).Time
 		_, err := c.drainer.Drain(ctx, step.Node, drain.Options{IgnoreDoNotDisrupt: force, IgnorePodDisruptionBudgets: force, Since: since})
 		return err
