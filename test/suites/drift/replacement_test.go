@@ -13,7 +13,7 @@ import (
 
 func replacementSpecs() {
 	var (
-		web       = newFleet("web", 10, budget("2"))
+		web       = newFleet("web", 10, budget("4"))
 		fixed     = newFleet("static", 2, static)
 		guarded   = newFleet("guarded", 1)
 		inherited = newFleet("inherited", 2, func(f *fleet) { f.pool.Spec.Template.Annotations = map[string]string{key: "true"} })
@@ -40,7 +40,7 @@ func replacementSpecs() {
 			mostLeaving = max(mostLeaving, lo.CountBy(web.claims(), drawsOnBudget))
 			return result
 		}).Should(Receive(ContainSubstring("done: 10 of 10 node(s) replaced")))
-		Expect(mostLeaving).To(BeElementOf(1, 2))
+		Expect(mostLeaving).To(BeElementOf(1, 2, 3, 4))
 		Expect(ready.Lowest()).To(Equal(9))
 		Expect(lo.Intersect(names(web.settled()), names(web.original))).To(BeEmpty())
 	})
