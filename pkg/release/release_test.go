@@ -150,7 +150,7 @@ func TestClearedForNodeGroups(t *testing.T) {
 			c.edit(&policy.Spec, &policy.Status.NodeClasses[0])
 			cleared, why := ClearedForNodeGroups([]*v1alpha1.AMIPolicy{policy}, class)
 			g.Expect(cleared).To(Equal(c.want))
-			g.Expect(why == "").To(Equal(c.want))
+			g.Expect(why).To(lo.Ternary(c.want, BeEmpty(), ContainSubstring("AMIPolicy policy")))
 		})
 	}
 }
