@@ -50,6 +50,8 @@ func BenchmarkCost(b *testing.B) {
 		c.ExpectPatched(c.standing, func() { c.standing.Spec.Replicas = new(int32(size)) })
 		c.EventuallyExpectReady(c.standing)
 		c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, size)
+		c.swapTo(c.ours)
+		c.EventuallyExpectCondition(&v1alpha1.NodeGroupBinding{ObjectMeta: metav1.ObjectMeta{Name: "cost"}}, "UpToDate", metav1.ConditionTrue, "")
 		comparison := c.compare(size)
 		comparison.print(os.Stdout)
 		comparisons = append(comparisons, comparison)
@@ -103,7 +105,8 @@ func policyOfEachKind(class string, groups v1alpha1.NodeGroupSelector) []client.
 			Cordon:      &v1alpha1.DriftCordon{},
 			Force:       &v1alpha1.DriftForce{After: "24h"},
 		}},
-		&v1alpha1.AMIPolicy{ObjectMeta: name},
+		// Node groups wait for this long on a first release.
+		&v1alpha1.AMIPolicy{ObjectMeta: name, Spec: v1alpha1.AMIPolicySpec{Health: v1alpha1.ReleaseHealth{JoinTimeout: "1m"}}},
 		&v1alpha1.NodeGroupBinding{ObjectMeta: name, Spec: v1alpha1.NodeGroupBindingSpec{
 			NodeClassRef: v1alpha1.NameReference{Name: class}, NodeGroupSelector: groups,
 		}},

@@ -34,6 +34,8 @@ const (
 	kindSchedulerConfig = "/etc/kubernetes/karpenter-scheduler-config/kube-scheduler-config.yaml"
 	// Some specs watch a node that is on its way, and would miss one that joined at once.
 	bootDelay = 3 * time.Second
+	// Upstream notes which nodes hold a buffer every 30 seconds, and can take one that joins sooner for empty.
+	bufferBootDelay = 35 * time.Second
 )
 
 // A testCluster is a sandbox that looks as upstream's suites expect: the controller runs from its Deployment, on tainted nodes.
@@ -52,7 +54,7 @@ func startCluster(ctx context.Context, root, binary string) (*testCluster, error
 		return nil, fmt.Errorf("reading the suites' scheduler configuration, %w", err)
 	}
 	s, err := sandbox.Start(ctx, sandbox.Options{
-		Binary: binary, ControllerStopped: true, BootDelay: bootDelay, SchedulerConfig: schedulerConfig,
+		Binary: binary, ControllerStopped: true, SchedulerConfig: schedulerConfig,
 		Env: map[string]string{"DISABLE_LEADER_ELECTION": "true"},
 		UpstreamValues: []string{
 			"settings.featureGates.nodeRepair=true", "settings.featureGates.capacityBuffer=true", "settings.featureGates.nodeOverlay=true",
@@ -78,8 +80,8 @@ func (c *testCluster) Stop() error {
 
 // suiteFlags are those that the AWS provider runs the suites with.
 func suiteFlags(s *sandbox.Sandbox, of spec) []string {
-	// These specs count on nodes with two CPUs, but ask for them only of KWOK.
-	pool := lo.Ternary(strings.HasPrefix(of.name, "Regression CapacityBuffer "), smallPoolFile, nodePoolFile)
+	// The buffer specs count on nodes with two CPUs, but ask for them only of KWOK.
+	pool := lo.Ternary(of.testsBuffers(), smallPoolFile, nodePoolFile)
 	return []string{
 		"--default-nodeclass=" + filepath.Join(s.Dir, nodeClassFile),
 		"--default-nodepool=" + filepath.Join(s.Dir, pool),

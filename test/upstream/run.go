@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -20,6 +21,7 @@ type runner struct {
 	options
 	root, binary, build string
 	store               store
+	fixedPort           sync.Mutex
 }
 
 // runSpecs runs the specs that have no result for this build of the controller.
@@ -102,6 +104,11 @@ func (r *runner) runInNewSandbox(ctx context.Context, first spec, queue <-chan s
 }
 
 func (r *runner) runSpec(ctx context.Context, cluster *sandbox.Sandbox, s spec) (result, error) {
+	if s.bindsFixedPort() {
+		r.fixedPort.Lock()
+		defer r.fixedPort.Unlock()
+	}
+	cluster.Kubelet.SetBootDelay(lo.Ternary(s.testsBuffers(), bufferBootDelay, bootDelay))
 	log, err := os.Create(r.store.path(r.controller, s, ".log"))
 	if err != nil {
 		return result{}, fmt.Errorf("creating the spec's log, %w", err)

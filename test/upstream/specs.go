@@ -28,6 +28,11 @@ type spec struct {
 	binary string
 }
 
+func (s spec) testsBuffers() bool { return strings.HasPrefix(s.name, "Regression CapacityBuffer ") }
+
+// bindsFixedPort holds for the specs that start a controller of their own, whose metrics are on port 8080.
+func (s spec) bindsFixedPort() bool { return strings.HasPrefix(s.name, "Regression Chaos ") }
+
 func listSpecs(ctx context.Context, root string) ([]spec, error) {
 	dir, err := os.MkdirTemp("", "karpenter-specs-")
 	if err != nil {

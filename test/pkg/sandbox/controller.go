@@ -203,6 +203,9 @@ func (c *Controller) ensureRunning(ctx context.Context) (*run, error) {
 }
 
 func (c *Controller) launch(ctx context.Context, pod *corev1.Pod) (*run, error) {
+	if !c.elects() {
+		return c.spawn(pod)
+	}
 	// The last leader is known to be dead, so its successor need not wait for the Lease to lapse.
 	if err := c.sandbox.Client.Delete(ctx, LeaderLease()); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("releasing the leader's lease, %w", err)
@@ -210,12 +213,14 @@ func (c *Controller) launch(ctx context.Context, pod *corev1.Pod) (*run, error) 
 	return c.spawn(pod)
 }
 
+func (c *Controller) elects() bool { return c.options.Env["DISABLE_LEADER_ELECTION"] != "true" }
+
 func (c *Controller) spawn(pod *corev1.Pod) (*run, error) {
 	ports, err := process.FreePorts(2)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{metricsPort: ports[0], healthPort: ports[1], pod: pod, elects: c.options.Env["DISABLE_LEADER_ELECTION"] != "true"}
+	r := &run{metricsPort: ports[0], healthPort: ports[1], pod: pod, elects: c.elects()}
 	r.Process, err = process.Start(process.Spec{
 		Path: cmp.Or(c.options.Binary, c.sandbox.options.Binary), Args: c.options.Args, Env: c.environment(r), Log: c.LogPath(),
 	})
