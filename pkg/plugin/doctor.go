@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
@@ -96,6 +97,10 @@ func (s *session) readInstallation(ctx context.Context, kube client.Client, name
 			installed.Controllers = append(installed.Controllers, s.readController(ctx, pod))
 		}
 	}
+	if len(pods) == 0 {
+		guess := client.ObjectKey{Namespace: installed.Namespace, Name: installed.ServiceAccount}
+		installed.AccountUnknown = apierrors.IsNotFound(kube.Get(ctx, guess, &corev1.ServiceAccount{}))
+	}
 	installed.Denied, installed.AccessErr = deniedRights(ctx, kube, installed.Namespace, installed.ServiceAccount, notInstalled)
 
 	var warnings []*corev1.Event
@@ -138,7 +143,7 @@ func deniedRights(ctx context.Context, kube client.Client, namespace, account st
 		rights := lo.Map(need.verbs, func(verb string, _ int) authorizationv1.ResourceAttributes {
 			return authorizationv1.ResourceAttributes{Verb: verb}
 		})
-		for _, right := range append(rights, authorizationv1.ResourceAttributes{Verb: "patch", Subresource: "status"}) {
+		for _, right := range append(rights, authorizationv1.ResourceAttributes{Verb: "update", Subresource: "status"}) {
 			right.Group, right.Resource = apis.Group, need.resource
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account),

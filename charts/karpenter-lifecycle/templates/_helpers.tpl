@@ -33,7 +33,7 @@ rules:
     verbs: [get, list, watch{{ if .finalizers }}, patch{{ end }}]
   - apiGroups: [lifecycle.karpenter.k8s.aws]
     resources: [{{ .resource }}/status]
-    verbs: [patch, update]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

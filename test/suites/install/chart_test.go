@@ -63,11 +63,11 @@ func describeChart() {
 			granted[strings.Join(rule.Resources, " ")] = strings.Join(rule.Verbs, " ")
 		}
 		Expect(granted).To(Equal(map[string]string{
-			"driftpolicies": "get list watch", "driftpolicies/status": "patch update",
-			"amipolicies": "get list watch", "amipolicies/status": "patch update",
+			"driftpolicies": "get list watch", "driftpolicies/status": "update",
+			"amipolicies": "get list watch", "amipolicies/status": "update",
 			// The patch is for a finalizer.
-			"nodegroupbindings": "get list watch patch", "nodegroupbindings/status": "patch update",
-			"turndownschedules": "get list watch patch", "turndownschedules/status": "patch update",
+			"nodegroupbindings": "get list watch patch", "nodegroupbindings/status": "update",
+			"turndownschedules": "get list watch patch", "turndownschedules/status": "update",
 		}))
 		Expect(roles.Items).To(ConsistOf(And(HaveField("Namespace", objects.Namespace),
 			HaveField("Rules", ConsistOf(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"list"}})))))

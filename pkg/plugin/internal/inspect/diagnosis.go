@@ -44,6 +44,8 @@ type Check struct {
 type Installation struct {
 	// Namespace and ServiceAccount are the controller's.
 	Namespace, ServiceAccount string
+	// AccountUnknown says that no pod names the account, and that the usual one does not exist.
+	AccountUnknown bool
 	// Controllers are its running pods.
 	Controllers []Controller
 	// Denied are the rights on our kinds that the service account lacks, such as "list driftpolicies".
@@ -125,12 +127,15 @@ func (c *Cluster) checkCRDs(installed Installation) []Check {
 func (c *Cluster) checkRoles(installed Installation) []Check {
 	account := fmt.Sprintf("service account %s/%s", installed.Namespace, installed.ServiceAccount)
 	switch {
+	case installed.AccountUnknown:
+		return []Check{{SeverityWarning, Finding{Reason: "Roles", Message: "no pod names the controller's service account, and there is no " + account + ", so its rights are not known",
+			Fix: "pass its namespace with -n, or: kubectl auth can-i list driftpolicies --as system:serviceaccount:NAMESPACE:NAME"}}}
 	case installed.AccessErr != nil:
 		return []Check{{SeverityWarning, Finding{Reason: "Roles", Message: fmt.Sprintf("the rights of %s could not be checked (%s)", account, installed.AccessErr),
 			Fix: "run this as someone who may create subjectaccessreviews"}}}
 	case len(installed.Denied) > 0:
 		return []Check{{SeverityProblem, Finding{Reason: "Roles", Message: fmt.Sprintf("%s may not %s, so what those govern holds", account, strings.Join(installed.Denied, ", ")),
-			Fix: installChart + installed.Namespace + " --set serviceAccount.name=" + installed.ServiceAccount}}}
+			Fix: installChart + installed.Namespace + " --reuse-values --set serviceAccount.name=" + installed.ServiceAccount}}}
 	default:
 		return []Check{{SeverityOK, Finding{Reason: "Roles", Message: account + " may use those of our kinds that are installed"}}}
 	}

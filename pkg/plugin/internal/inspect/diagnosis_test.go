@@ -30,9 +30,12 @@ func TestDiagnose(t *testing.T) {
 		}, []string{"^Warning Image: .*timeout"}},
 		"no pod":        {func(_ *fixture, i *Installation) { i.Controllers = nil }, []string{"^Warning Image"}},
 		"no CRD":        {func(f *fixture, _ *Installation) { f.NotInstalled = []string{"AMIPolicy"} }, []string{"^Warning CRDs: .*AMIPolicy.*helm upgrade .* karpenter$"}},
-		"no roles":      {func(_ *fixture, i *Installation) { i.Denied = []string{"list amipolicies"} }, []string{"^Problem Roles: .*karpenter/ours may not list amipolicies.*serviceAccount.name=ours"}},
+		"no roles":      {func(_ *fixture, i *Installation) { i.Denied = []string{"list amipolicies"} }, []string{"^Problem Roles: .*karpenter/ours may not list amipolicies.*--reuse-values --set serviceAccount.name=ours"}},
 		"a denial":      {func(_ *fixture, i *Installation) { i.Warnings = denial(time.Minute) }, []string{"^Problem Permissions: .*StartInstanceRefresh.*IAM role"}},
 		"an old denial": {func(_ *fixture, i *Installation) { i.Warnings = denial(time.Hour) }, nil},
+		"a service account that is only a guess": {func(_ *fixture, i *Installation) {
+			i.Controllers, i.AccountUnknown, i.Denied = nil, true, []string{"list amipolicies"}
+		}, []string{"^Warning Image", "^Warning Roles: .*not known"}},
 		"a conflict": {func(f *fixture, _ *Installation) {
 			f.addDriftPolicy(saturdays)
 			set(f.DriftPolicies[0], "Ready", metav1.ConditionFalse, "Conflict", "older governs web")
