@@ -29,8 +29,15 @@ func connect(flags genericclioptions.RESTClientGetter, warnings io.Writer) (clie
 		return nil, fmt.Errorf("reading kubeconfig, %w", err)
 	}
 	config.QPS, config.Burst = 50, 100
-	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
+	config.WarningHandler = printableWarnings{rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})}
 	return client.NewWithWatch(config, client.Options{})
+}
+
+// printableWarnings is for the API server's warnings, which any admission webhook may write.
+type printableWarnings struct{ inner rest.WarningHandler }
+
+func (w printableWarnings) HandleWarningHeader(code int, agent, text string) {
+	w.inner.HandleWarningHeader(code, agent, printable(text))
 }
 
 // scrape goes through the API server, which needs no route from here to the pod.

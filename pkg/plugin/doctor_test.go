@@ -45,6 +45,18 @@ func TestDoctorAsksThePodWhatItRuns(t *testing.T) {
 	}
 }
 
+func TestTheAPIServersWarningsAreEscaped(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	apiServer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Warning", "299 - \"a\u202eb\"")
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(apiServer.Close)
+	streams, _, _, errOut := genericiooptions.NewTestIOStreams()
+	Run(t.Context(), []string{"status", "--server", apiServer.URL}, streams)
+	NewWithT(t).Expect(errOut.String()).To(HavePrefix(`Warning: a\u202eb`))
+}
+
 func TestAnUnreachableClusterGivesOneLine(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	closed := httptest.NewServer(http.NotFoundHandler())

@@ -70,7 +70,7 @@ func (s *session) awaitDrift(ctx context.Context, kubeClient client.Reader, targ
 		line := progress.String()
 		switch {
 		case err == nil && progress.done():
-			fmt.Fprintln(out, "done: "+cmp.Or(line, "nothing is left to replace"))
+			fmt.Fprintln(out, "done: "+cmp.Or(printable(line), "nothing is left to replace"))
 			return nil
 		case err == nil:
 			answered = s.clock.Now()
