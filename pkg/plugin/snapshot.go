@@ -63,10 +63,12 @@ func addDetail(ctx context.Context, kube client.Client, c *inspect.Cluster, mach
 			}
 		}
 		if claim := machine.NodeClaim; claim != nil {
-			// Events about cluster-scoped objects are kept in the default namespace.
-			about := client.MatchingFields{"involvedObject.name": claim.Name}
-			if err := listInto(ctx, kube, &corev1.EventList{}, &c.Events, client.InNamespace(corev1.NamespaceDefault), about); err != nil {
-				return fmt.Errorf("listing the events of NodeClaim %s, %w", claim.Name, err)
+			for _, name := range []string{claim.Name, claim.Labels[karpv1.NodePoolLabelKey]} {
+				// Events about cluster-scoped objects are kept in the default namespace.
+				about := client.MatchingFields{"involvedObject.name": name}
+				if err := listInto(ctx, kube, &corev1.EventList{}, &c.Events, client.InNamespace(corev1.NamespaceDefault), about); err != nil {
+					return fmt.Errorf("listing the events of %s, %w", name, err)
+				}
 			}
 		}
 	}

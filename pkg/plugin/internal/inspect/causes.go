@@ -23,6 +23,7 @@ var driftCauses = map[string]string{
 	"SubnetDrift":              "its EC2NodeClass no longer selects its subnet",
 	"SecurityGroupDrift":       "its EC2NodeClass now selects other security groups",
 	"CapacityReservationDrift": "its EC2NodeClass no longer selects its capacity reservation",
+	"PlacementGroupDrift":      "its EC2NodeClass now selects another placement group",
 	"NodeClassDrift":           "its EC2NodeClass has been edited",
 	"NodePoolDrifted":          "its NodePool's template has been edited",
 	"RequirementsDrifted":      "it no longer meets its NodePool's requirements",
@@ -140,7 +141,7 @@ func (s subject) upstreamNotes() []Finding {
 	if grace := s.claim.Spec.TerminationGracePeriod; grace != nil && len(s.podHolds()) > 0 {
 		notes = append(notes, Finding{Reason: "TerminationGracePeriod", Message: fmt.Sprintf("its pods can delay a drain by at most %s", grace.Duration)})
 	}
-	if event := s.recentEvent(events.Unconsolidatable); event != nil {
+	if event := s.recentEvent(s.claim, events.Unconsolidatable); event != nil {
 		notes = append(notes, Finding{Reason: event.Reason, Message: "it is not consolidated: " + event.Message})
 	} else if is(s.claim, karpv1.ConditionTypeConsolidatable) {
 		notes = append(notes, Finding{Reason: "Consolidatable", Message: "Karpenter removes it if its pods can run more cheaply elsewhere"})

@@ -81,17 +81,22 @@ type subject struct {
 	class *awsv1.EC2NodeClass
 }
 
+func (c *Cluster) subjectOf(machine Machine) subject {
+	claim := machine.NodeClaim
+	return subject{
+		Cluster: c, node: machine.Node, claim: claim,
+		pool:  named(c.NodePools, claim.Labels[karpv1.NodePoolLabelKey]),
+		class: named(c.NodeClasses, lo.FromPtr(claim.Spec.NodeClassRef).Name),
+	}
+}
+
 // Explain needs the snapshot to have the machine's pods and events.
 func (c *Cluster) Explain(machine Machine) Explanation {
 	claim := machine.NodeClaim
 	if claim == nil {
 		return c.explainUnmanaged(machine.Node)
 	}
-	s := subject{
-		Cluster: c, node: machine.Node, claim: claim,
-		pool:  named(c.NodePools, claim.Labels[karpv1.NodePoolLabelKey]),
-		class: named(c.NodeClasses, lo.FromPtr(claim.Spec.NodeClassRef).Name),
-	}
+	s := c.subjectOf(machine)
 	e := Explanation{
 		Node: lo.FromPtr(s.node).Name, NodeClaim: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID,
 		Causes: s.causes(), Notes: s.notes(),
@@ -101,7 +106,7 @@ func (c *Cluster) Explain(machine Machine) Explanation {
 		e.State, e.Holds = NodeReplacing, s.drainHolds()
 	case leaving(claim):
 		e.State, e.Holds = NodeReplacing, s.launchingReplacements()
-	case !is(claim, karpv1.ConditionTypeInitialized):
+	case launching(claim):
 		e.State, e.Holds = NodeLaunching, []Finding{launchProgress(claim)}
 	case s.asleep() != nil:
 		e.State, e.Holds = NodeReplacing, s.turndownHolds()
@@ -122,9 +127,12 @@ func (s subject) driftHolds() []Finding {
 		return append(holds, Finding{Reason: "NodePoolNotFound", Message: "its NodePool does not exist, so nothing can take its place",
 			Fix: "to remove it all the same: kubectl delete nodeclaim " + s.claim.Name})
 	}
-	holds = slices.Concat(holds, s.poolHolds(s.pool), s.failedReplacements())
+	if len(holds) > 0 {
+		holds = append(holds, s.stoppedForce()...)
+	}
+	holds = slices.Concat(s.rebootHolds(), holds, s.poolHolds(s.pool), s.failedReplacements())
 	if len(holds) == 0 {
-		return s.reportedHolds()
+		return slices.Concat(s.unreadablePolicyHolds(), s.reportedHolds())
 	}
 	return holds
 }

@@ -23,6 +23,16 @@ func (f *fixture) addDriftPolicy(maintenance v1alpha1.Maintenance) {
 	f.DriftPolicies = []*v1alpha1.DriftPolicy{{ObjectMeta: called("weekend"), Spec: v1alpha1.DriftPolicySpec{Maintenance: &maintenance}}}
 }
 
+func (f *fixture) stopForce() {
+	f.addDriftPolicy(v1alpha1.Maintenance{})
+	f.DriftPolicies[0].Status.NodePools = []v1alpha1.DriftPoolStatus{{Name: "web", Reason: v1alpha1.DriftPoolReplacementNotReady}}
+}
+
+func reboot(claim *karpv1.NodeClaim) {
+	claim.SetConditions(nil)
+	set(claim, karpv1.ConditionTypeRebooting, metav1.ConditionTrue, "Rebooting", "")
+}
+
 var saturdays = v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h"}}}
 
 func TestExplainNamesWhatHoldsADriftedNode(t *testing.T) {
@@ -63,6 +73,32 @@ func TestExplainNamesWhatHoldsADriftedNode(t *testing.T) {
 		"a mark without its policy": {func(f *fixture) { f.pool.Annotations[apis.GovernedByAnnotationKey] = "DriftPolicy/gone" }, []string{"^PolicyUnreadable: .*gone"}},
 		"a pause": {func(f *fixture) { f.pool.Annotations[apis.PausedUntilAnnotationKey] = "2026-12-26T00:00:00+01:00" },
 			[]string{"^Paused: .*until 2026-12-25T23:00:00Z.*paused-until-$"}},
+		"a pause and sleep": {func(f *fixture) {
+			f.pool.Annotations[apis.PausedUntilAnnotationKey], f.pool.Annotations[apis.AsleepUntilAnnotationKey] = "2027-01-01T00:00:00Z", "2026-12-25T12:10:00Z"
+			f.Schedules = []*v1alpha1.TurndownSchedule{{ObjectMeta: called("night"), Status: v1alpha1.TurndownScheduleStatus{State: v1alpha1.TurndownStateWaking, NodePools: []string{"web"}}}}
+		}, []string{"^Asleep: .*2026-12-25T12:10:00Z.*wake night --for", "^Paused: .*2027-01-01"}},
+		"an annotation and a PDB on one pod": {func(f *fixture) {
+			f.pod.Annotations[karpv1.DoNotDisruptAnnotationKey] = "true"
+			f.exhaustBudgets("cart")
+		}, []string{"^PodDoNotDisrupt", "^PodDisruptionBudget"}},
+		"its reboot": {func(f *fixture) {
+			f.pool.Spec.Disruption.Budgets = nil
+			reboot(f.claim)
+			f.drift()
+		}, []string{"^Rebooting"}},
+		"another node's reboot":                 {func(f *fixture) { reboot(f.NodeClaims[1]) }, []string{`^Budget: .*used up by b \(rebooting\)`}},
+		"stopped force, which it does not need": {(*fixture).stopForce, nil},
+		"stopped force, which it needs":         {func(f *fixture) { f.stopForce(); f.exhaustBudgets("cart") }, []string{"^PodDisruptionBudget", "^ReplacementNotReady"}},
+		"a policy that only the controller cannot read": {func(f *fixture) {
+			f.addDriftPolicy(v1alpha1.Maintenance{})
+			f.pool.Annotations[apis.GovernedByAnnotationKey] = "DriftPolicy/weekend"
+			f.addEvent("DriftPolicyUnreadable", "forbidden", time.Minute)
+			f.Events[0].InvolvedObject.UID = f.pool.UID
+		}, []string{"^PolicyUnreadable: .*forbidden.*doctor"}},
+		"a pod that fits nowhere, with pdb in its name": {func(f *fixture) {
+			f.addEvent("DisruptionBlocked", "Not all pods would schedule, shop/appdb-0", time.Minute)
+		},
+			[]string{"appdb-0"}},
 		"a broken class": {func(f *fixture) {
 			set(f.class, "Ready", metav1.ConditionFalse, "UnhealthyDependents", "ValidationSucceeded=False")
 			set(f.class, "ValidationSucceeded", metav1.ConditionFalse, "UserDataTemplateInvalid", "line 3: no such field")
@@ -118,6 +154,18 @@ func TestExplainOtherStates(t *testing.T) {
 				Status: v1alpha1.TurndownScheduleStatus{State: v1alpha1.TurndownStateGoingToSleep, NodePools: []string{"web"}, DrainStartedAt: new(ago(time.Minute))}}}
 			f.exhaustBudgets("cart")
 		}, state: NodeReplacing, causes: []string{"^Turndown: .*night"}, holds: []string{"at the latest until 2026-12-25T12:14:00Z"}},
+		"going to sleep, with a protected NodeClaim": {arrange: func(f *fixture) {
+			f.Schedules = []*v1alpha1.TurndownSchedule{{ObjectMeta: called("night"),
+				Status: v1alpha1.TurndownScheduleStatus{State: v1alpha1.TurndownStateGoingToSleep, NodePools: []string{"web"}}}}
+			f.claim.Annotations[karpv1.DoNotDisruptAnnotationKey] = "true"
+		}, state: NodeReplacing, causes: []string{"^Turndown"}, holds: []string{"kubectl annotate nodeclaim web-a"}},
+		"draining, with a pod that is stopping": {arrange: func(f *fixture) {
+			f.claim.DeletionTimestamp, f.pod.DeletionTimestamp = new(ago(time.Minute)), new(ago(-time.Hour))
+		}, state: NodeReplacing, causes: []string{"^Deleted"}, holds: []string{"^PodTerminating: pod shop/cart has until 2026-12-25T13:00:00Z"}},
+		"draining, with a protected pod that is not waited for": {arrange: func(f *fixture) {
+			f.claim.DeletionTimestamp, f.pod.Annotations[karpv1.DoNotDisruptAnnotationKey] = new(ago(time.Minute)), "true"
+			f.pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		}, state: NodeReplacing, causes: []string{"^Deleted"}},
 		"in a managed node group": {arrange: func(f *fixture) {
 			f.NodeClaims, f.node.Labels = nil, map[string]string{managedNodeGroupLabelKey: "critical"}
 			f.Bindings = []*v1alpha1.NodeGroupBinding{{ObjectMeta: called("system"), Status: v1alpha1.NodeGroupBindingStatus{Groups: []v1alpha1.NodeGroupStatus{

@@ -35,18 +35,30 @@ func (s subject) nodeHolds() []Finding {
 	return nil
 }
 
-func (s subject) podHolds() []Finding { return s.podHoldsOn(s.node) }
+func (s subject) rebootHolds() []Finding {
+	if !rebooting(s.claim) {
+		return nil
+	}
+	return []Finding{{Reason: "Rebooting", Message: "Karpenter is rebooting it", Fix: "if this lasts: kubectl describe nodeclaim " + s.claim.Name}}
+}
 
-// podHoldsOn asks the functions that upstream's disruption controller asks, but of every pod.
-func (c *Cluster) podHoldsOn(node *corev1.Node) []Finding {
+func (s subject) podHolds() []Finding { return s.holdsBy(s.podsOn(s.node)) }
+
+func (c *Cluster) podsOn(node *corev1.Node) []*corev1.Pod {
+	return lo.Filter(c.Pods, func(pod *corev1.Pod, _ int) bool { return node != nil && pod.Spec.NodeName == node.Name })
+}
+
+// holdsBy asks the functions that upstream's disruption controller asks, but of every pod.
+func (c *Cluster) holdsBy(pods []*corev1.Pod) []Finding {
 	var holds []Finding
-	for _, pod := range c.Pods {
-		if node == nil || pod.Spec.NodeName != node.Name {
-			continue
-		}
+	for _, pod := range pods {
 		if !podutils.IsDisruptable(pod, c.clock(), nil) {
 			holds = append(holds, doNotDisruptHold(pod))
-		} else if budgets, ok := c.DisruptionBudgets.CanEvictPods([]*corev1.Pod{pod}, c.clock(), nil); !ok {
+		}
+		// Upstream looks at a pod's budgets only once its annotation has gone.
+		unprotected := *pod
+		unprotected.Annotations = nil
+		if budgets, ok := c.DisruptionBudgets.CanEvictPods([]*corev1.Pod{&unprotected}, c.clock(), nil); !ok {
 			holds = append(holds, disruptionBudgetHold(pod, budgets))
 		}
 	}
@@ -85,7 +97,14 @@ func disruptionBudgetHold(pod *corev1.Pod, budgets []types.NamespacedName) Findi
 
 // drainHolds is for a NodeClaim that has been deleted.
 func (s subject) drainHolds() []Finding {
-	holds := s.podHolds()
+	awaited := lo.Filter(s.podsOn(s.node), func(pod *corev1.Pod, _ int) bool { return podutils.IsWaitingEviction(pod, s.clock()) })
+	holds := s.holdsBy(awaited)
+	for _, pod := range awaited {
+		if deleting(pod) {
+			holds = append(holds, Finding{Reason: "PodTerminating", Until: timeOf(pod.DeletionTimestamp),
+				Message: fmt.Sprintf("pod %s/%s has until %s to stop", pod.Namespace, pod.Name, stamp(pod.DeletionTimestamp.Time))})
+		}
+	}
 	if deadline, err := time.Parse(time.RFC3339, s.claim.Annotations[karpv1.NodeClaimTerminationTimestampAnnotationKey]); err == nil {
 		return atMostUntil(holds, deadline)
 	}
@@ -98,6 +117,11 @@ func (s subject) drainHolds() []Finding {
 func (s subject) turndownHolds() []Finding {
 	schedule := s.asleep()
 	holds := slices.Concat(s.nodeHolds(), s.podHolds())
+	// Turndown honours the NodeClaim's annotation, which upstream only copies to a new Node.
+	if s.claim.Annotations[karpv1.DoNotDisruptAnnotationKey] == "true" {
+		holds = append(holds, Finding{Reason: "NodeDoNotDisrupt", Message: "the NodeClaim has " + karpv1.DoNotDisruptAnnotationKey,
+			Fix: fmt.Sprintf("kubectl annotate nodeclaim %s %s-", s.claim.Name, karpv1.DoNotDisruptAnnotationKey)})
+	}
 	if timeout, err := schedule.Spec.DrainTimeout.Parse(); err == nil && schedule.Status.DrainStartedAt != nil {
 		return atMostUntil(holds, schedule.Status.DrainStartedAt.Add(timeout))
 	}
@@ -134,14 +158,22 @@ func (s subject) failedReplacements() []Finding {
 		holds = append(holds, Finding{Reason: "ReplacementFailing", Message: fmt.Sprintf("new nodes of NodePool %s do not register (%s: %s)", s.pool.Name, health.Reason, health.Message),
 			Fix: "check the image, user data, role and network of its EC2NodeClass"})
 	}
-	if policy, pool := s.driftStatusOf(s.pool); pool.Reason == v1alpha1.DriftPoolReplacementNotReady {
-		holds = append(holds, Finding{Reason: string(pool.Reason), Message: "DriftPolicy " + policy + ": " + pool.Message})
-	}
 	return holds
 }
 
+// stoppedForce matters only to a node that needs force. Upstream goes on replacing the others.
+func (s subject) stoppedForce() []Finding {
+	if policy, pool := s.driftStatusOf(s.pool); pool.Reason == v1alpha1.DriftPoolReplacementNotReady {
+		return []Finding{{Reason: string(pool.Reason), Message: "DriftPolicy " + policy + ": " + pool.Message}}
+	}
+	return nil
+}
+
+// rebooting nodes are not Initialized for a while, and are not new.
+func rebooting(claim *karpv1.NodeClaim) bool { return is(claim, karpv1.ConditionTypeRebooting) }
+
 func launching(claim *karpv1.NodeClaim) bool {
-	return !deleting(claim) && !is(claim, karpv1.ConditionTypeInitialized)
+	return !deleting(claim) && !rebooting(claim) && !is(claim, karpv1.ConditionTypeInitialized)
 }
 
 // launchFailed goes by the reason, because upstream leaves the condition Unknown while it retries.
@@ -160,23 +192,34 @@ func launchProgress(claim *karpv1.NodeClaim) Finding {
 	return Finding{Reason: "Not" + step, Message: message, Fix: "if this lasts: kubectl describe nodeclaim " + claim.Name}
 }
 
+// unreadablePolicyHolds go by an event, because a policy that we can read may still be forbidden to the controller.
+func (s subject) unreadablePolicyHolds() []Finding {
+	event := s.recentEvent(s.pool, "DriftPolicyUnreadable")
+	if event == nil || governor(s.pool, v1alpha1.DriftPolicyKind) == "" {
+		return nil
+	}
+	return []Finding{{Reason: "PolicyUnreadable", Message: fmt.Sprintf("the controller reported at %s: %s", stamp(event.LastTimestamp.Time), event.Message),
+		Fix: "kubectl karpenter doctor"}}
+}
+
 // reportedHolds are those that only upstream's scheduler can know, such as pods that fit nowhere else.
 // Its events about holds that we can see for ourselves are left out, since they outlast them.
 func (s subject) reportedHolds() []Finding {
-	event := s.recentEvent(events.DisruptionBlocked)
+	event := s.recentEvent(s.claim, events.DisruptionBlocked)
 	if event == nil || !is(s.claim, karpv1.ConditionTypeDrifted) {
 		return nil
 	}
-	seenDirectly := []string{"do-not-disrupt", "pdb", "isn't initialized", "associated node", "nominated", "marked for deletion"}
-	if lo.SomeBy(seenDirectly, func(words string) bool { return strings.Contains(strings.ToLower(event.Message), words) }) {
+	// Only the opening words count, since the rest may name a pod.
+	seenDirectly := []string{"node is", "nodeclaim does not have", "disruption is blocked through", "pod has", "pdb prevents", "eviction does not support"}
+	if lo.SomeBy(seenDirectly, func(words string) bool { return strings.HasPrefix(strings.ToLower(event.Message), words) }) {
 		return nil
 	}
 	return []Finding{{Reason: event.Reason, Message: fmt.Sprintf("Karpenter reported at %s: %s", stamp(event.LastTimestamp.Time), event.Message),
 		Fix: "check that its pods fit a NodePool, and that the pool is within its limits"}}
 }
 
-func (s subject) recentEvent(reason string) *corev1.Event {
+func (s subject) recentEvent(about metav1.Object, reason string) *corev1.Event {
 	return lo.MaxBy(lo.Filter(s.Events, func(event *corev1.Event, _ int) bool {
-		return event.InvolvedObject.UID == s.claim.UID && event.Reason == reason && s.Now.Sub(event.LastTimestamp.Time) < eventLifetime
+		return event.InvolvedObject.UID == about.GetUID() && event.Reason == reason && s.Now.Sub(event.LastTimestamp.Time) < eventLifetime
 	}), func(a, b *corev1.Event) bool { return a.LastTimestamp.After(b.LastTimestamp.Time) })
 }

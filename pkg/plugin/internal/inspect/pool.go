@@ -24,13 +24,8 @@ func (c *Cluster) poolHolds(pool *karpv1.NodePool) []Finding {
 
 // launchHolds say why a pool launches nothing.
 func (c *Cluster) launchHolds(pool *karpv1.NodePool) []Finding {
-	if until, paused := apis.PausedUntil(pool, c.Now); paused {
-		if _, asleep := pool.Annotations[apis.AsleepUntilAnnotationKey]; asleep {
-			return []Finding{{Reason: "Asleep", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is asleep, at the latest until %s", pool.Name, stamp(until)),
-				Fix: "kubectl karpenter turndown wake --for 2h"}}
-		}
-		return []Finding{{Reason: "Paused", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is paused until %s", pool.Name, stamp(until)),
-			Fix: fmt.Sprintf("kubectl annotate nodepool %s %s-", pool.Name, apis.PausedUntilAnnotationKey)}}
+	if pauses := c.pauseHolds(pool); len(pauses) > 0 {
+		return pauses
 	}
 	if class := named(c.NodeClasses, lo.FromPtr(pool.Spec.Template.Spec.NodeClassRef).Name); class != nil {
 		if failure, failed := firstFailure(class); failed {
@@ -43,6 +38,23 @@ func (c *Cluster) launchHolds(pool *karpv1.NodePool) []Finding {
 			Fix: "kubectl describe nodepool " + pool.Name}}
 	}
 	return nil
+}
+
+// pauseHolds lists a schedule's pause and the user's apart, since ending one leaves the other.
+func (c *Cluster) pauseHolds(pool *karpv1.NodePool) []Finding {
+	var holds []Finding
+	if until, err := apis.ParseTime(pool.Annotations[apis.AsleepUntilAnnotationKey]); err == nil && until.After(c.Now) {
+		fix := fmt.Sprintf("no schedule has it on record, so: kubectl annotate nodepool %s %s-", pool.Name, apis.AsleepUntilAnnotationKey)
+		if owner, ok := lo.Find(c.Schedules, func(s *v1alpha1.TurndownSchedule) bool { return slices.Contains(s.Status.NodePools, pool.Name) }); ok {
+			fix = "kubectl karpenter turndown wake " + owner.Name + " --for 2h"
+		}
+		holds = append(holds, Finding{Reason: "Asleep", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is asleep, at the latest until %s", pool.Name, stamp(until)), Fix: fix})
+	}
+	if until, err := apis.ParseTime(pool.Annotations[apis.PausedUntilAnnotationKey]); err == nil && until.After(c.Now) {
+		holds = append(holds, Finding{Reason: "Paused", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is paused until %s", pool.Name, stamp(until)),
+			Fix: fmt.Sprintf("kubectl annotate nodepool %s %s-", pool.Name, apis.PausedUntilAnnotationKey)})
+	}
+	return holds
 }
 
 func (c *Cluster) maintenanceHolds(pool *karpv1.NodePool) []Finding {
@@ -91,18 +103,21 @@ func (c *Cluster) budgetHolds(pool *karpv1.NodePool) []Finding {
 	return holds
 }
 
-// budgetUse counts as upstream does: of the initialized nodes, those that are leaving or NotReady use up the budget.
+// budgetUse counts as upstream does: of the initialized nodes, those that are leaving, rebooting or NotReady use up the budget.
 func (c *Cluster) budgetUse(pool *karpv1.NodePool) (nodes int, spent []string) {
 	byInstance := lo.KeyBy(c.Nodes, func(node *corev1.Node) string { return node.Spec.ProviderID })
 	for _, claim := range c.claimsOf(pool) {
 		node := byInstance[claim.Status.ProviderID]
-		if node == nil || !is(claim, karpv1.ConditionTypeInitialized) || is(claim, karpv1.ConditionTypeInstanceTerminating) {
+		if node == nil || (!is(claim, karpv1.ConditionTypeInitialized) && !rebooting(claim)) || is(claim, karpv1.ConditionTypeInstanceTerminating) {
 			continue
 		}
 		nodes++
-		if leaving(claim) {
+		switch {
+		case rebooting(claim):
+			spent = append(spent, node.Name+" (rebooting)")
+		case leaving(claim):
 			spent = append(spent, node.Name+" (being replaced)")
-		} else if nodeutils.GetCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue {
+		case nodeutils.GetCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue:
 			spent = append(spent, node.Name+" (NotReady)")
 		}
 	}

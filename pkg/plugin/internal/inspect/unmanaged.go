@@ -15,7 +15,7 @@ const managedNodeGroupLabelKey = "eks.amazonaws.com/nodegroup"
 
 // explainUnmanaged is for a node with no NodeClaim. A Node does not name its Auto Scaling group unless EKS manages it.
 func (c *Cluster) explainUnmanaged(node *corev1.Node) Explanation {
-	e := Explanation{Node: node.Name, State: NodeUnmanaged, Holds: c.podHoldsOn(node)}
+	e := Explanation{Node: node.Name, State: NodeUnmanaged, Holds: c.holdsBy(c.podsOn(node))}
 	for _, binding := range c.Bindings {
 		for _, group := range binding.Status.Groups {
 			says := Finding{Reason: string(group.Reason), Until: timeOf(group.Until),
