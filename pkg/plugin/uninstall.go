@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,8 +25,11 @@ const (
 	uninstallPollInterval = time.Second
 	// A binding finishes its drains before it goes, and those take up to 30 minutes by default.
 	defaultUninstallTimeout = 45 * time.Minute
-	afterUninstall          = "Done. Now put stock's image back in Karpenter's chart, and then: helm uninstall karpenter-lifecycle"
+	afterUninstall          = "Done. Now put stock's image back in Karpenter's chart, and then: helm uninstall karpenter-lifecycle --namespace NAMESPACE"
 )
+
+// The controller is removing the same marks, which in a large cluster takes it a while.
+var cleanUpBackoff = wait.Backoff{Steps: 10, Duration: 100 * time.Millisecond, Factor: 1.8}
 
 var errUnsafeToLeave = errors.New("going back to stock is not safe yet; make the edits above, in Git too if it owns these objects, and run this again")
 
@@ -105,26 +109,44 @@ func (u *uninstaller) confirm(ctx context.Context) bool {
 }
 
 func (u *uninstaller) carryOut(ctx context.Context, plan inspect.Departure) error {
+	waited := true
 	for _, step := range plan.Deletions {
-		// Waking and draining take minutes, in which a release may arrive and be held.
-		current, err := u.plan(ctx)
-		if err != nil {
-			return err
-		}
-		if len(current.Blockers) > 0 {
-			writeFindings(u.ErrOut, "Stopped, because since the plan was made:", current.Blockers)
-			return errUnsafeToLeave
+		// The question, waking and draining take minutes, in which a release may arrive and be held. Policies go at
+		// once, and after the first has, its classes would look held for as long as their marks last.
+		if waited {
+			if err := u.checkStillSafe(ctx); err != nil {
+				return err
+			}
 		}
 		if err := u.remove(ctx, step); err != nil {
 			return err
 		}
+		waited = undoesWork(step.Object)
 	}
-	// The controller is removing the same marks.
-	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return u.cleanUp(ctx) }); err != nil {
+	if err := retry.RetryOnConflict(cleanUpBackoff, func() error { return u.cleanUp(ctx) }); err != nil {
 		return err
 	}
 	fmt.Fprintln(u.ErrOut, afterUninstall)
 	return nil
+}
+
+func (u *uninstaller) checkStillSafe(ctx context.Context) error {
+	current, err := u.plan(ctx)
+	if err != nil || len(current.Blockers) == 0 {
+		return err
+	}
+	writeFindings(u.ErrOut, "Stopped, because since the plan was made:", current.Blockers)
+	return errUnsafeToLeave
+}
+
+// undoesWork reports whether an object is of a kind that a finalizer may keep.
+func undoesWork(object client.Object) bool {
+	switch object.(type) {
+	case *v1alpha1.TurndownSchedule, *v1alpha1.NodeGroupBinding:
+		return true
+	default:
+		return false
+	}
 }
 
 // remove never takes a finalizer off: the object's status is the only record of what has to be undone in AWS.

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,12 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // Departure is the plan for going back to stock Karpenter.
@@ -45,12 +41,12 @@ type Step struct {
 // Departure plans the way back.
 func (c *Cluster) Departure() Departure {
 	return Departure{
-		Blockers: slices.Concat(c.templateBlockers(), c.releaseBlockers(), c.sleepBlockers()),
-		Deletions: lo.Map(c.ours(), func(object ourObject, _ int) Step {
+		Blockers: slices.Concat(c.templateBlockers(), c.releaseBlockers(), c.sleepBlockers(), c.revertBlockers()),
+		Deletions: lo.Map(c.inOrderOfRemoval(), func(object ourObject, _ int) Step {
 			return Step{Target: object.String(), Effect: deletionEffect(object.Object), Object: object.Object}
 		}),
 		Cleanups:     slices.Concat(cleanups("NodePool", c.NodePools), cleanups("EC2NodeClass", c.NodeClasses), cleanups("Node", c.Nodes)),
-		Consequences: slices.Concat(c.poolConsequences(), c.classConsequences()),
+		Consequences: slices.Concat(c.poolConsequences(), c.classConsequences(), c.groupConsequences()),
 	}
 }
 
@@ -59,73 +55,11 @@ func (c *Cluster) templateBlockers() []Finding {
 		return Finding{
 			Reason:  "UserDataTemplate",
 			Message: fmt.Sprintf("EC2NodeClass %s has a userData template, which stock would send to nodes unrendered", class.Name),
-			Fix: "give each of its NodePools a class whose spec.userData is the output of this, with real values for any Secrets: " +
+			Fix: "give each of its NodePools a class with plain spec.userData. This prints a draft, in which you must replace " +
+				"the example cluster name, region, CA certificate, CIDR, DNS address and Secrets: " +
 				"kubectl get ec2nodeclasses,nodepools -o yaml | kubectl karpenter render -f - --nodepool NAME --cluster-endpoint URL",
 		}, hasTemplate(class)
 	})
-}
-
-func (c *Cluster) releaseBlockers() []Finding {
-	return lo.FilterMap(c.NodeClasses, func(class *awsv1.EC2NodeClass, _ int) (Finding, bool) {
-		_, rollout := c.rolloutOf(class.Name)
-		if (rollout == nil && governor(class, v1alpha1.AMIPolicyKind) == "") || pinned(class) {
-			return Finding{}, false
-		}
-		why := "its policy's status does not show that it is on the newest release"
-		if rollout != nil && rollout.Selection.Terms == release.SelectionOf(class, "").Terms {
-			// Any other reason may hide a release that is held.
-			if rollout.Reason == v1alpha1.RolloutUpToDate {
-				return Finding{}, false
-			}
-			why = rollout.Message
-		}
-		return Finding{
-			Reason:  "HeldRelease",
-			Message: fmt.Sprintf("stock could give every node of EC2NodeClass %s a release that is held back: %s", class.Name, why),
-			Fix:     pinCommand(class),
-		}, true
-	})
-}
-
-// pinned reports whether the class's own selector names the release that it launches.
-func pinned(class *awsv1.EC2NodeClass) bool {
-	if alias := class.Alias(); alias != nil {
-		return alias.Version == stableVersion(class)
-	}
-	ids := lo.Map(class.Status.AMIs, func(image awsv1.AMI, _ int) string { return image.ID })
-	return lo.EveryBy(class.Spec.AMISelectorTerms, func(term awsv1.AMISelectorTerm) bool { return slices.Contains(ids, term.ID) })
-}
-
-// stableVersion is the version that all the class's images share, if an alias can name it.
-func stableVersion(class *awsv1.EC2NodeClass) string {
-	versions := lo.UniqMap(class.Status.AMIs, func(image awsv1.AMI, _ int) string {
-		name := release.Name([]v1alpha1.Image{{ID: image.ID, Name: image.Name}})
-		return lo.Ternary(name != image.Name && strings.HasPrefix(name, "v"), name, "")
-	})
-	return lo.Ternary(len(versions) == 1, lo.FirstOrEmpty(versions), "")
-}
-
-// pinCommand prefers an alias, because an ID does not say which accelerator its image is for. Neither edit drifts a node.
-func pinCommand(class *awsv1.EC2NodeClass) string {
-	if len(class.Status.AMIs) == 0 {
-		return "set its amiSelectorTerms to a release that you trust: kubectl edit ec2nodeclass " + class.Name
-	}
-	var patch struct {
-		Spec struct {
-			Family string                  `json:"amiFamily,omitempty"`
-			Terms  []awsv1.AMISelectorTerm `json:"amiSelectorTerms"`
-		} `json:"spec"`
-	}
-	if version := stableVersion(class); version != "" && class.Alias() != nil {
-		patch.Spec.Terms = []awsv1.AMISelectorTerm{{Alias: strings.ToLower(class.Alias().Family) + "@" + version}}
-	} else {
-		patch.Spec.Family = class.AMIFamily()
-		for _, id := range lo.UniqMap(class.Status.AMIs, func(image awsv1.AMI, _ int) string { return image.ID }) {
-			patch.Spec.Terms = append(patch.Spec.Terms, awsv1.AMISelectorTerm{ID: id})
-		}
-	}
-	quoted := strings.ReplaceAll(string(lo.Must(json.Marshal(patch))), "'", `\u0027`)
-	return fmt.Sprintf("kubectl patch ec2nodeclass %s --type merge -p '%s'", class.Name, quoted)
 }
 
 func (c *Cluster) sleepBlockers() []Finding {
@@ -135,6 +69,19 @@ func (c *Cluster) sleepBlockers() []Finding {
 			Message: fmt.Sprintf("TurndownSchedule %s has put the controller to sleep, so nothing would answer", schedule.Name),
 			Fix:     strings.Join(schedule.Status.WakeCommands, " && "),
 		}, schedule.Status.HandedOverAt != nil && schedule.Status.State != v1alpha1.TurndownStateWaking
+	})
+}
+
+// revertBlockers keep a binding until its group is off an image that does not join.
+func (c *Cluster) revertBlockers() []Finding {
+	return lo.FlatMap(c.Bindings, func(binding *v1alpha1.NodeGroupBinding, _ int) []Finding {
+		return lo.FilterMap(binding.Status.Groups, func(group v1alpha1.NodeGroupStatus, _ int) (Finding, bool) {
+			return Finding{
+				Reason:  "RevertUnfinished",
+				Message: fmt.Sprintf("%s still launches %s, which NodeGroupBinding %s is taking back", group.NodeGroupReference, group.CurrentAMI, binding.Name),
+				Fix:     fmt.Sprintf("wait until it launches %s again; kubectl describe nodegroupbinding %s says what that waits for", group.LastGoodAMI, binding.Name),
+			}, group.OnTrial() && group.Change.TakenBack
+		})
 	})
 }
 
@@ -180,34 +127,4 @@ func uncordon(node *corev1.Node) (changed bool) {
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == apis.DriftedTaintKey })
 	return !equality.Semantic.DeepEqual(before, node)
-}
-
-func (c *Cluster) poolConsequences() []Finding {
-	var consequences []Finding
-	for _, pool := range c.NodePools {
-		drifted := lo.CountBy(c.claimsOf(pool), func(claim *karpv1.NodeClaim) bool { return is(claim, karpv1.ConditionTypeDrifted) && !leaving(claim) })
-		if drifted > 0 && len(c.maintenanceHolds(pool)) > 0 {
-			consequences = append(consequences, Finding{Reason: "DriftReleased",
-				Message: fmt.Sprintf("NodePool %s has %s that a DriftPolicy holds, and replacement starts as soon as the policy goes", pool.Name, count(drifted, "drifted node")),
-				Fix:     `to keep holding them, first add the budget {nodes: "0", reasons: [Drifted]} to the pool`})
-		}
-		if until, err := apis.ParseTime(pool.Annotations[apis.PausedUntilAnnotationKey]); err == nil && until.After(c.Now) {
-			consequences = append(consequences, Finding{Reason: "PauseIgnored", Message: fmt.Sprintf("stock ignores that NodePool %s is paused until %s", pool.Name, stamp(until)),
-				Fix: `to keep it from launching, set its limits.cpu to "0"`})
-		}
-		if len(drift.RequestsOnGroup("NodePool", pool)) > 0 && drifted > 0 {
-			consequences = append(consequences, Finding{Reason: "RequestIgnored", Message: fmt.Sprintf("stock does not finish the drift request on NodePool %s", pool.Name)})
-		}
-	}
-	return consequences
-}
-
-func (c *Cluster) classConsequences() []Finding {
-	return lo.FilterMap(c.NodeClasses, func(class *awsv1.EC2NodeClass, _ int) (Finding, bool) {
-		_, rollout := c.rolloutOf(class.Name)
-		return Finding{
-			Reason: "ReleasesUngated", Message: fmt.Sprintf("EC2NodeClass %s will take each later release with no wait, canary or rollback", class.Name),
-			Fix: "to prevent that: " + pinCommand(class),
-		}, rollout != nil && rollout.Reason == v1alpha1.RolloutUpToDate && !pinned(class)
-	})
 }

@@ -1,9 +1,13 @@
 package inspect
 
 import (
+	"slices"
+
 	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 )
 
 const (
@@ -21,7 +25,14 @@ type ourObject struct {
 
 func (o ourObject) String() string { return o.kind + "/" + o.GetName() }
 
-// ours is in the order of removal. What sleeps wakes first, and groups let go while their releases are still gated.
+// inOrderOfRemoval has the youngest of each kind first. One that has lost a conflict would act if the winner went before it.
+func (c *Cluster) inOrderOfRemoval() []ourObject {
+	return lo.FlatMap(lo.PartitionBy(c.ours(), func(o ourObject) string { return o.kind }), func(rivals []ourObject, _ int) []ourObject {
+		return slices.SortedFunc(slices.Values(rivals), func(a, b ourObject) int { return governance.Compare(b, a) })
+	})
+}
+
+// ours has the kinds in the order of removal. What sleeps wakes first, and groups let go while their releases are still gated.
 func (c *Cluster) ours() []ourObject {
 	var all []ourObject
 	for _, o := range c.Schedules {
