@@ -71,16 +71,10 @@ func (p *planner) emptyPools() *Note {
 
 // removeClaim returns what holds the claim's node, if anything. A held claim is not deleted before the deadline:
 // that could not be undone by waking, and would start the claim's own terminationGracePeriod.
-func (p *planner) removeClaim(claim *karpv1.NodeClaim) (hold string) {
+func (p *planner) removeClaim(claim *karpv1.NodeClaim) string {
 	node := p.nodesByName[claim.Status.NodeName]
 	deleted := claim.DeletionTimestamp != nil
-	if node != nil {
-		hold = p.holdOn(node, nil)
-		if hold == "" && !deleted && doNotDisrupt(claim) {
-			hold = "NodeClaim " + claim.Name + " has " + karpv1.DoNotDisruptAnnotationKey
-		}
-	}
-	switch {
+	switch hold := p.holdOnClaim(claim, node); {
 	case hold != "" && !p.overdue():
 		if !deleted && p.cordon(node) && !doNotDisrupt(claim) {
 			p.drain(node)
@@ -114,6 +108,17 @@ func (p *planner) mustVacate(node *corev1.Node) bool {
 	progress := p.Drains[node.Name]
 	refused := p.StepErr != nil && !p.Now.Before(p.deadline().Add(terminationGrace))
 	return len(progress.Blockers) > 0 && !progress.Drained && !refused
+}
+
+func (p *planner) holdOnClaim(claim *karpv1.NodeClaim, node *corev1.Node) string {
+	if node == nil {
+		return ""
+	}
+	hold := p.holdOn(node, nil)
+	if hold == "" && claim.DeletionTimestamp == nil && doNotDisrupt(claim) {
+		return "NodeClaim " + claim.Name + " has " + karpv1.DoNotDisruptAnnotationKey
+	}
+	return hold
 }
 
 func (p *planner) expedite(claim *karpv1.NodeClaim) {
