@@ -73,7 +73,7 @@ func call[Request any](h home, method string, request Request) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the sandbox %q is not up; \"sandbox up\" starts it", h.name())
 	}
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	var reply string
 	err = client.Call("Control."+method, request, &reply)
 	return reply, err

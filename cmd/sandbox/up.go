@@ -89,12 +89,12 @@ func detach(ctx context.Context, h home, out io.Writer, args []string) error {
 	if err != nil {
 		return fmt.Errorf("creating log, %w", err)
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	relay, err := os.Open(h.log())
 	if err != nil {
 		return fmt.Errorf("opening log, %w", err)
 	}
-	defer relay.Close()
+	defer func() { _ = relay.Close() }()
 
 	server := exec.Command(self, append([]string{"up", "--foreground", "--name", h.name()}, args...)...)
 	server.Stdout, server.Stderr = log, log
@@ -111,8 +111,8 @@ func follow(ctx context.Context, h home, server *exec.Cmd, relay func()) error {
 	go func() { exited <- server.Wait() }()
 	for {
 		select {
-		case <-exited:
-			return errors.New("the sandbox did not start")
+		case err := <-exited:
+			return errors.Join(errors.New("the sandbox did not start"), err)
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), server.Process.Signal(syscall.SIGTERM), <-exited)
 		case <-time.After(pollInterval):

@@ -64,15 +64,15 @@ func ParseDuration(value string) (time.Duration, error) {
 	}
 	var total time.Duration
 	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {
-		unit, scale := strings.ToLower(term[2]), time.Duration(1)
+		unit, scale := strings.ToLower(term[2]), 1
 		if unit == "d" {
 			unit, scale = "h", 24
 		}
 		part, err := time.ParseDuration(term[1] + unit)
-		if err != nil || part > (maxDuration-total)/scale {
+		if err != nil || part > (maxDuration-total)/time.Duration(scale) {
 			return 0, fmt.Errorf("%q is too long; the limit is %dd", value, maxDuration/day)
 		}
-		total += part * scale
+		total += part * time.Duration(scale)
 	}
 	return total, nil
 }

@@ -48,7 +48,7 @@ func (m costMeasure) values(turns []costTurn) []float64 {
 
 func (c costComparison) print(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	defer table.Flush()
+	defer func() { _ = table.Flush() }()
 	fmt.Fprintf(table, "\n%d nodes: median (least to most) of %d rounds\nMEASURE\tSTOCK\tOURS\tOURS TO STOCK\tTARGET\n", c.nodes, len(c.ours))
 	for _, measure := range costMeasures {
 		fmt.Fprintf(table, "%s\t%s\t%s\t", measure.title, spreadOf(measure.values(c.stock)), spreadOf(measure.values(c.ours)))
@@ -75,7 +75,7 @@ func allAWSCalls(turns []costTurn) map[string]int {
 // printCostGrowth shows whether ours grows faster than the cluster does, and how what it adds to stock grows.
 func printCostGrowth(out io.Writer, small, large costComparison) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	defer table.Flush()
+	defer func() { _ = table.Flush() }()
 	fmt.Fprintf(table, "\nFrom %d to %d nodes, where linear growth is %.1f times\nMEASURE\tSTOCK GROWS\tOURS GROWS\tOURS LESS STOCK\n",
 		small.nodes, large.nodes, float64(large.nodes)/float64(small.nodes))
 	for _, measure := range costMeasures {

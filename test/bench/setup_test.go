@@ -50,8 +50,3 @@ func fleet(env *environment.Environment, name string, size int) (*v1.EC2NodeClas
 	env.EventuallyExpectNodes(objects.InPool(pool), size)
 	return class, pool, app
 }
-
-// residentMiB is the controller's resident memory.
-func residentMiB(env *environment.Environment) float64 {
-	return env.Metric("process_resident_memory_bytes", nil) / (1 << 20)
-}

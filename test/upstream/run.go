@@ -31,7 +31,7 @@ func runSpecs(ctx context.Context, root string, o options, specs []spec, results
 	if err != nil {
 		return fmt.Errorf("creating a directory for the controller, %w", err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	if err := r.freezeController(ctx, dir); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (r *runner) runSpec(ctx context.Context, cluster *sandbox.Sandbox, s spec) 
 	if err != nil {
 		return result{}, fmt.Errorf("creating the spec's log, %w", err)
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	reportPath := filepath.Join(cluster.Dir, digest([]byte(s.name))+".json")
 	cmd := cluster.Command(ctx, s.binary, append(suiteFlags(cluster, s), "--ginkgo.no-color", "--ginkgo.v", "--ginkgo.silence-skips",
 		"--ginkgo.focus=^"+regexp.QuoteMeta(s.name)+"$", "--ginkgo.timeout="+r.timeout.String(), "--ginkgo.json-report="+reportPath)...)

@@ -38,7 +38,7 @@ func listSpecs(ctx context.Context, root string) ([]spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing specs, %w", err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	var specs []spec
 	for _, suite := range suites {
 		binary, err := tools.TestBinary(ctx, root, tools.CoreModule+"/test/suites/"+suite, os.Stdout)

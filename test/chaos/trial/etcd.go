@@ -47,7 +47,7 @@ func (r *recorder) watchEtcd(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	for decoder := json.NewDecoder(response.Body); ; {
 		var message struct {
 			Result *struct {

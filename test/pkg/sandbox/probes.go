@@ -79,7 +79,7 @@ func get(ctx context.Context, port int, path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("getting %s, %w", path, err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s, %w", path, err)
