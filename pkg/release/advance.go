@@ -12,6 +12,8 @@ import (
 // advance moves releases on as far as they may go now.
 func (p *planner) advance() {
 	if p.rules.err != nil {
+		// Without sound stages, nothing says that enough nodes stay healthy.
+		p.stopSoak()
 		return
 	}
 	p.soak()

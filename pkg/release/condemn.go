@@ -11,13 +11,15 @@ import (
 // condemn picks the nodes that drift cannot replace: it passes over uninitialized ones, and NotReady ones use up its budget.
 // It goes by the saved state too, so that the evidence is safe and a rejected image cannot be what replaces them.
 func (p *planner) condemn(saved v1alpha1.Rollout) {
-	peers := p.peers(nil)
+	peers, casualties := p.peers(nil), lo.KeyBy(p.casualties(), func(node Node) string { return node.Name })
 	for _, node := range p.witnesses {
 		var doomed bool
 		switch {
 		case p.inService(node.ImageID):
-			// A stuck replacement stops upstream from trying another, and a small stage would never reach a verdict.
-			doomed = node.joining() && counted(saved, node) && counted(p.Rollout, node)
+			// Upstream tries no other node in place of a stuck replacement, or of a dead one in a pool of fixed size.
+			// A small stage would then never reach a verdict, and later releases would wait behind it.
+			stuck := node.joining() || (lo.HasKey(casualties, node.Name) && p.reached(node.Since.Add(p.rules.joinTimeout)))
+			doomed = stuck && counted(saved, node) && counted(p.Rollout, node)
 		case retired(saved.Rejected, node.ImageID) && retired(p.Rejected, node.ImageID):
 			doomed = p.beyondDrift(node, peers)
 		}

@@ -58,6 +58,9 @@ func NewRules(spec v1alpha1.AMIPolicySpec) Rules {
 	for i, s := range spec.Stages {
 		selector, err := metav1.LabelSelectorAsSelector(&s.NodePoolSelector)
 		r.check(fmt.Sprintf("stages[%d].nodePoolSelector", i), err)
+		if err != nil {
+			selector = labels.Nothing()
+		}
 		soak, err := s.Soak.Parse()
 		r.check(fmt.Sprintf("stages[%d].soak", i), err)
 		r.stages = append(r.stages, stage{name: s.Name, selector: selector, soak: soak, minNodes: max(int(s.MinNodes), 1)})

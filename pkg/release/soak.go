@@ -23,6 +23,10 @@ func (p *planner) soak() {
 	})
 	current, exists := p.rules.stageNamed(c.Stage)
 	c.HealthyNodes = count(lo.CountBy(p.stageNodes(), p.healthyOnCandidate))
+	if len(p.casualties()) > 0 {
+		// Otherwise two nodes that each die partway through would add up to a soak.
+		c.Passed, c.SoakingSince, c.SoakedSeconds = lo.Without(c.Passed, c.Stage), nil, 0
+	}
 	if !exists || slices.Contains(c.Passed, c.Stage) {
 		c.SoakingSince, c.SoakedSeconds = nil, 0
 		return
@@ -40,13 +44,27 @@ func (p *planner) soak() {
 	}
 }
 
+// casualties returns the nodes whose going NotReady counts against the candidate, if the stage cannot soak without them.
+func (p *planner) casualties() []Node {
+	c := p.Candidate
+	if c == nil || p.rules.err != nil || p.expedited(c.Release) {
+		return nil
+	}
+	if current, exists := p.rules.stageNamed(c.Stage); !exists || p.shortfall(current) == nil {
+		return nil
+	}
+	return lo.Filter(p.stageNodes(), func(node Node, _ int) bool {
+		return node.State == NodeNotReady && hasImage(p.novel(c.Images), node.ImageID) && p.failing(node) && counted(p.Rollout, node)
+	})
+}
+
 func (p *planner) soakEnd(current stage) time.Time {
 	return p.Candidate.SoakingSince.Add(current.soak - time.Duration(p.Candidate.SoakedSeconds)*time.Second)
 }
 
 func (p *planner) stopSoak() {
 	c := p.Candidate
-	if c.SoakingSince == nil {
+	if c == nil || c.SoakingSince == nil {
 		return
 	}
 	// The controller may have been down when a node went NotReady.
