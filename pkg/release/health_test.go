@@ -219,3 +219,25 @@ func TestBlocking(t *testing.T) {
 	w.plan()
 	w.expectLaunching(2, 2, 2)
 }
+
+func TestFailureInASiblingClassWithdrawsACandidateThatAnotherVariantProved(t *testing.T) {
+	w := newWorld(t, canary())
+	w.publish(2)
+	w.launch("canary", 2, NodeReady)
+	w.wait(30 * time.Minute)
+	w.Expect(w.Candidate.Proven).To(BeTrue())
+	w.seen.FailedElsewhere = map[string]string{id(2, arm): "other"}
+	w.wait(time.Hour)
+	w.expectLaunching(1, 1, 1)
+	w.expectRejected(2, v1alpha1.RejectionWithdrawn)
+}
+
+func TestFailureInASiblingClassLeavesAProvenStableRelease(t *testing.T) {
+	w := newWorld(t, canary())
+	w.publish(2)
+	w.launch("canary", 2, NodeReady)
+	w.wait(time.Hour)
+	w.seen.FailedElsewhere = map[string]string{id(2, amd): "other"}
+	w.plan()
+	w.expectLaunching(2, 2, 2)
+}

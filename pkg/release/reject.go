@@ -67,8 +67,14 @@ func (p *planner) recall(release v1alpha1.Release) *verdict {
 }
 
 func (p *planner) failedElsewhere(release v1alpha1.Release) *verdict {
-	for _, image := range release.Images {
-		if class, ok := p.seen.FailedElsewhere[image.ID]; ok && !release.Proven {
+	suspects := release.Images
+	if release.Proven {
+		// One node proves a release, and the image that failed may be a variant that no stage here runs.
+		onTrial := p.Candidate != nil && sameImages(release.Images, p.Candidate.Images)
+		suspects = lo.Ternary(onTrial, p.novel(release.Images), nil)
+	}
+	for _, image := range suspects {
+		if class, ok := p.seen.FailedElsewhere[image.ID]; ok {
 			return withdrawn("nodes of EC2NodeClass %s failed on image %s", class, image.ID)
 		}
 	}
