@@ -18,14 +18,19 @@ import (
 // versionInName finds the v20261201 of an EKS image, the v1.46.0 of Bottlerocket and the 2026.12.01 of Windows.
 var versionInName = regexp.MustCompile(`-(v\d{8}|v\d+\.\d+\.\d+|\d{4}\.\d\d\.\d\d)(?:-[0-9a-f]+)?$`)
 
+// namedByVersion matches the names whose version stands for one build. Every build of eks-v1.33.0-1764590400 has the same.
+var namedByVersion = regexp.MustCompile(`^bottlerocket-|-(?:v\d{8}|\d{4}\.\d\d\.\d\d)$`)
+
 var aliasOfVersion = regexp.MustCompile(`^(?:al2|al2023|bottlerocket)@(v?\d.*)`)
 
-// Name returns what people call a set of images: the version of the first, which is the newest.
+// Name returns what people call a set of images: the version or name of the first, which is the newest.
+// The plugin approves, expedites and blocks by it, so it must not name later builds too.
 func Name(images []v1alpha1.Image) string {
 	if len(images) == 0 {
 		return ""
 	}
-	return cmp.Or(version(images[0]), images[0].Name, images[0].ID)
+	first := images[0]
+	return cmp.Or(lo.Ternary(namedByVersion.MatchString(first.Name), version(first), ""), first.Name, first.ID)
 }
 
 // Describe lists images by name.

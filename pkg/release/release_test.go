@@ -154,3 +154,17 @@ func TestClearedForNodeGroups(t *testing.T) {
 		})
 	}
 }
+
+func TestNameOfOneBuildDoesNotMatchTheNext(t *testing.T) {
+	for first, next := range map[string]string{
+		"eks-v1.33.0-1764590400":                            "eks-v1.33.0-1765195200",
+		"eks-20261201-v1.33.0":                              "eks-20261208-v1.33.0",
+		"golden-v20261201-1":                                "golden-v20261201-2",
+		"bottlerocket-aws-k8s-1.33-x86_64-v1.46.0-431fe75a": "bottlerocket-aws-k8s-1.33-x86_64-v1.47.0-6154605b",
+	} {
+		g, build := NewWithT(t), []v1alpha1.Image{{ID: "ami-1", Name: first}}
+		named := []v1alpha1.ImagePattern{v1alpha1.ImagePattern(Name(build))}
+		g.Expect(AnyMatches(named, build)).To(BeTrue(), first)
+		g.Expect(AnyMatches(named, []v1alpha1.Image{{ID: "ami-2", Name: next}})).To(BeFalse(), first)
+	}
+}
