@@ -55,12 +55,14 @@ func (c *Catalog) Poll(ctx context.Context, queries []Query, imageIDs []string) 
 }
 
 // Fill asks AWS only about the queries and images that are new since the last poll.
+// It forgets any other query, so that a selector that returns is looked up again even if there are no polls.
 func (c *Catalog) Fill(ctx context.Context, queries []Query, imageIDs []string) {
 	last := c.Snapshot()
+	kept := lo.PickByKeys(last.lookups, lo.Map(queries, func(query Query, _ int) queryKey { return query.key }))
 	queries = lo.Filter(queries, func(query Query, _ int) bool { return last.Lookup(query) == nil })
 	imageIDs = lo.Reject(imageIDs, func(id string, _ int) bool { return lo.HasKey(last.facts, id) || last.missed[id] })
-	if len(queries)+len(imageIDs) > 0 {
-		c.update(ctx, last, &Snapshot{lookups: lo.Assign(last.lookups), facts: lo.Assign(last.facts), missed: lo.Assign(last.missed)}, queries, imageIDs)
+	if len(queries)+len(imageIDs) > 0 || len(kept) < len(last.lookups) {
+		c.update(ctx, last, &Snapshot{lookups: kept, facts: lo.Assign(last.facts), missed: lo.Assign(last.missed)}, queries, imageIDs)
 	}
 }
 

@@ -123,3 +123,13 @@ func TestImageIsGoneOnlyAfterTwoAnswersWithoutIt(t *testing.T) {
 	a.Expect(gone()).To(Equal(ids[:1]))
 	a.Expect(gone()).To(Equal(ids[:1]))
 }
+
+func TestSelectorThatReturnsIsLookedUpAgainWithoutPolls(t *testing.T) {
+	a := newAccount(t)
+	latest, other := Selected(aliased("al2023@latest"), "1.32"), Selected(aliased("bottlerocket@latest"), "1.32")
+	a.catalog.Fill(t.Context(), []Query{latest, other}, nil)
+	a.catalog.Fill(t.Context(), []Query{other}, nil)
+	next := lo.Must(a.Publish(simaws.ReleaseOptions{}))
+	a.catalog.Fill(t.Context(), []Query{latest, other}, nil)
+	a.Expect(idsOf(a.catalog.Snapshot().Lookup(latest))).To(ConsistOf(next.ImageIDs()))
+}
