@@ -23,6 +23,9 @@ var namedByVersion = regexp.MustCompile(`^bottlerocket-|-(?:v\d{8}|\d{4}\.\d\d\.
 
 var aliasOfVersion = regexp.MustCompile(`^(?:al2|al2023|bottlerocket)@(v?\d.*)`)
 
+// nodeGroupVersion is how EKS shows a node group's release: 1.33.5-20261201, or 1.46.0-431fe75a for Bottlerocket.
+var nodeGroupVersion = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)-([0-9a-f]{8})$`)
+
 // Name returns what people call a set of images: the version or name of the first, which is the newest.
 // The plugin approves, expedites and blocks by it, so it must not name later builds too.
 func Name(images []v1alpha1.Image) string {
@@ -46,10 +49,16 @@ func version(image v1alpha1.Image) string {
 }
 
 // matches reports whether a pattern names an image by its ID, name or version. Case and surrounding space are ignored.
-// A version may lack its v, or be written as an alias: a block that silently matched nothing would let the release through.
+// A version may lack its v, or be written as an alias or as a node group shows it:
+// a block that silently matched nothing would let the release through.
 func matches(pattern v1alpha1.ImagePattern, image v1alpha1.Image) bool {
 	glob := strings.ToLower(strings.TrimSpace(string(pattern)))
 	glob = aliasOfVersion.ReplaceAllString(glob, "$1")
+	if parts := nodeGroupVersion.FindStringSubmatch(glob); parts != nil {
+		if wildcardMatch("*-v"+parts[1]+"-"+parts[2], image.Name) || wildcardMatch("amazon-eks-*-v"+parts[2], image.Name) {
+			return true
+		}
+	}
 	return slices.ContainsFunc([]string{image.ID, image.Name, version(image), strings.TrimPrefix(version(image), "v")}, func(text string) bool {
 		return text != "" && wildcardMatch(glob, strings.ToLower(text))
 	})

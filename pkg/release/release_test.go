@@ -168,3 +168,14 @@ func TestNameOfOneBuildDoesNotMatchTheNext(t *testing.T) {
 		g.Expect(AnyMatches(named, []v1alpha1.Image{{ID: "ami-2", Name: next}})).To(BeFalse(), first)
 	}
 }
+
+func TestVersionMayBeWrittenAsANodeGroupShowsIt(t *testing.T) {
+	al2023 := v1alpha1.Image{Name: "amazon-eks-node-al2023-x86_64-standard-1.33-v20261201"}
+	bottlerocket := v1alpha1.Image{Name: "bottlerocket-aws-k8s-1.33-x86_64-v1.46.0-431fe75a"}
+	for pattern, want := range map[v1alpha1.ImagePattern][]bool{
+		"1.33.5-20261201": {true, false}, "1.46.0-431fe75a": {false, true}, "V1.46.0-431FE75A": {false, true},
+		"1.33.5-20261208": {false, false}, "1.46.0-6154605b": {false, false},
+	} {
+		NewWithT(t).Expect([]bool{matches(pattern, al2023), matches(pattern, bottlerocket)}).To(Equal(want), string(pattern))
+	}
+}
