@@ -87,6 +87,11 @@ func (s *session) overrideSchedule(ctx context.Context, name string, override v1
 	if err != nil {
 		return err
 	}
+	// Only an edit ends a wake by hand, and the same override again is none.
+	if override.State == v1alpha1.TurndownStateAsleep && stored.Status.WokenEarlyUntil != nil &&
+		stored.Status.ObservedGeneration == stored.Generation && lo.FromPtr(stored.Spec.Override) == override {
+		return fmt.Errorf("turndownschedule/%s has that override already, and was woken from AWS since; give a different time", stored.Name)
+	}
 	schedule := stored.DeepCopy()
 	schedule.Spec.Override = &override
 	timetable, err := turndown.NewTimetable(schedule.Spec, s.clock.Now())

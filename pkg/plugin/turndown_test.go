@@ -24,7 +24,7 @@ func TestTurndownVerb(t *testing.T) {
 		line    string
 		given   func(*schedule)
 		another bool
-		// override is empty where the command must fail.
+		// override is empty where the command must fail, and change nothing.
 		override, output string
 	}{
 		"wake for a while":        {line: "wake --for 90m", override: "Awake 2026-03-03T23:30:00Z", output: "nights will be awake until 2026-03-03T23:30:00Z"},
@@ -48,6 +48,10 @@ func TestTurndownVerb(t *testing.T) {
 		"a mistyped name":     {line: "wake night --for 1h", output: `no TurndownSchedule "night"; name one of nights`},
 		"a mistyped verb":     {line: "wkae", output: `unknown command "wkae"`},
 		"an invalid schedule": {line: "sleep --for 1h", given: func(s *schedule) { s.Spec.Wake = "5am" }, output: "stays awake until it is fixed; wake: "},
+		"the override that a wake by hand set aside": {line: "sleep --until 2026-03-06T09:00Z", output: "give a different time", given: func(s *schedule) {
+			s.Spec.Override = &v1alpha1.TurndownOverride{State: v1alpha1.TurndownStateAsleep, Until: "2026-03-06T09:00:00Z"}
+			s.Status.WokenEarlyUntil = new(metav1.Now())
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
@@ -69,9 +73,10 @@ func TestTurndownVerb(t *testing.T) {
 
 			g.Expect(out.String()).To(ContainSubstring(test.output))
 			g.Expect(code).To(Equal(lo.Ternary(test.override == "", 1, 0)))
+			version := nights.ResourceVersion
 			g.Expect(cluster.Get(t.Context(), client.ObjectKeyFromObject(nights), nights)).To(Succeed())
 			var written string
-			if override := nights.Spec.Override; override != nil {
+			if override := nights.Spec.Override; override != nil && nights.ResourceVersion != version {
 				written = string(override.State) + " " + string(override.Until)
 			}
 			g.Expect(written).To(Equal(test.override))
