@@ -1,6 +1,8 @@
 package turndown
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -8,8 +10,11 @@ import (
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -52,7 +57,30 @@ func (p *planner) holdsOnLastNodes() []string {
 	nodes := lo.Compact(lo.Map(p.Status.KeptNodes, func(kept v1alpha1.KeptNode, _ int) *corev1.Node {
 		return lo.Ternary(strings.HasPrefix(kept.Reason, scaleInProtection), nil, p.nodesByName[kept.Name])
 	}))
-	return lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string { return p.holdOn(node, essentialPods) }))
+	var pods []*corev1.Pod
+	return lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string {
+		pods = append(pods, lo.Filter(p.Pods, func(pod *corev1.Pod, _ int) bool {
+			essential := essentialPods.Has(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+			return pod.Spec.NodeName == node.Name && !essential && podReady(pod) && podutils.IsActive(pod) &&
+				!podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
+		})...)
+		return cmp.Or(p.holdOn(node, essentialPods), p.overdrawnBudget(pods))
+	}))
+}
+
+// overdrawnBudget names a budget that does not let the pods go together, as they do in a hand-over. It may allow each alone.
+func (p *planner) overdrawnBudget(pods []*corev1.Pod) string {
+	var holds []string
+	for _, budget := range p.Budgets {
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		covered := lo.CountBy(pods, func(pod *corev1.Pod) bool {
+			return err == nil && pod.Namespace == budget.Namespace && selector.Matches(labels.Set(pod.Labels))
+		})
+		if covered > int(budget.Status.DisruptionsAllowed) {
+			holds = append(holds, fmt.Sprintf("PodDisruptionBudget %s/%s does not let %d pod(s) go at once", budget.Namespace, budget.Name, covered))
+		}
+	}
+	return lo.Min(holds)
 }
 
 // handOver removes the last nodes, and leaves the morning to the wake actions. It waits for nothing afterwards,

@@ -8,6 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -191,6 +193,45 @@ func TestWakingByHandWorksWhenTheControllerNeverSlept(t *testing.T) {
 	w.group("dns").Size.Desired = 1
 	w.run()
 	w.expectDaytime()
+}
+
+func TestANightMadeLongerWithNoControllerIsSleptThrough(t *testing.T) {
+	const later = "2026-03-05T05:00:00Z"
+	for name, lengthen := range map[string]func(*world){
+		"by an override": func(w *world) { w.override(asleep, at(later)) },
+		"by an edit":     func(w *world) { w.edit(func(spec *v1alpha1.TurndownScheduleSpec) { spec.Wake = "0 5 * * THU" }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, toZero)
+			w.runAt(evening)
+			lengthen(w)
+			w.runAt(morning)
+			w.expect(asleep, turndown.ReasonAsleep)
+			w.Expect(w.Nodes).To(BeEmpty())
+			w.Expect(w.verbs()).NotTo(ContainElement(turndown.Resume))
+			w.Expect(w.Groups).To(HaveEach(HaveField("Waking.Actions", ConsistOf(HaveField("Start", at(later))))))
+			w.runAt(later)
+			w.expectDaytime()
+			w.Expect(w.alerts).To(BeEmpty())
+		})
+	}
+}
+
+func TestABudgetHoldsTheLastNodesUnlessItLetsAllTheirPodsGo(t *testing.T) {
+	for allowed, nodesLeft := range map[int32]int{1: 2, 2: 0} {
+		w := newWorld(t, toZero)
+		w.addPod("default", "proxy-0", "karpenter", "app", "proxy")
+		w.addPod("default", "proxy-1", "dns", "app", "proxy")
+		w.Budgets = []*policyv1.PodDisruptionBudget{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "proxy"},
+			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "proxy"}}},
+			Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
+		}}
+		w.runAt(evening)
+		w.Expect(w.Nodes).To(HaveLen(nodesLeft))
+		w.runAt("2026-03-03T20:20:00Z")
+		w.Expect(w.Nodes).To(BeEmpty())
+	}
 }
 
 func TestKilledAtEveryStep(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
@@ -28,9 +29,11 @@ type Observation struct {
 	Pods       []*corev1.Pod
 	// Drains has an entry, by name, for each node that NodesToInspect returns.
 	Drains map[string]drain.Progress
+	// Budgets are read only along with Drains.
+	Budgets []*policyv1.PodDisruptionBudget
 
 	// Groups are those that the schedule selects or has in its status. One that is missing does not exist,
-	// unless GroupsErr is set.
+	// unless GroupsErr is set. That also stands for drains that could not be read: it holds sleep, and not waking.
 	Groups    []Group
 	GroupsErr error
 	// StepErr is why the steps of the last plan failed, if they did.

@@ -134,8 +134,13 @@ func (p *planner) readClock() {
 		return
 	}
 	if g, back := p.groupBackEarly(); back && p.timetable.Asleep(p.Now) {
-		status.WokenEarlyUntil = stamp(p.timetable.Next(p.Now))
-		p.alert(ReasonWokenEarly, "%s came back before its time, so everything wakes and stays up", g.NodeGroupReference)
+		if due := recordOf(status, g.NodeGroupReference).WakeActionAt; due != nil && !due.After(p.Now) {
+			// Its own action woke it, and the night has been made longer since that was placed. Sleep starts over.
+			status.HandedOverAt, status.DrainStartedAt = nil, nil
+		} else {
+			status.WokenEarlyUntil = stamp(p.timetable.Next(p.Now))
+			p.alert(ReasonWokenEarly, "%s came back before its time, so everything wakes and stays up", g.NodeGroupReference)
+		}
 	}
 	if status.WokenEarlyUntil != nil {
 		p.timetable = p.timetable.awakeUntil(status.WokenEarlyUntil.Time)

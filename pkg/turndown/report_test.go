@@ -29,6 +29,27 @@ func TestAScheduleThatWouldStrandTheControllerIsRefused(t *testing.T) {
 	}
 }
 
+func TestTwoSchedulesDoNotCountOnEachOthersPools(t *testing.T) {
+	for essential, pod := range map[string]string{"the controller": "karpenter-", "cluster DNS": "coredns-"} {
+		t.Run(essential, func(t *testing.T) {
+			w := newWorld(t, keepOne)
+			w.addPool("batch", 1)
+			w.Nodes[len(w.Nodes)-1].Labels["role"] = "apps"
+			for name, claim := range map[string]int{pod + "0": 0, pod + "1": 3} {
+				w.pod(name).Spec.NodeName, w.pod(name).Spec.NodeSelector = w.NodeClaims[claim].Name, map[string]string{"role": "apps"}
+			}
+			other := w.Schedule.DeepCopy()
+			other.Name, other.Spec.NodeGroupSelector = "other", v1alpha1.NodeGroupSelector{}
+			other.Spec.NodePoolSelector.MatchLabels = map[string]string{"name": "batch"}
+			w.Schedule.Spec.NodePoolSelector.MatchLabels = map[string]string{"name": "apps"}
+			w.Others = append(w.Others, other)
+			w.runAt(evening)
+			w.expectNotReady(turndown.ReasonStrandsController, essential+" runs only in selected NodePools, such as apps")
+			w.Expect(w.taken).To(BeEmpty())
+		})
+	}
+}
+
 func TestRivalSchedules(t *testing.T) {
 	for name, test := range map[string]struct {
 		rival func(*v1alpha1.TurndownSchedule)

@@ -14,6 +14,8 @@ const (
 	shortestDay = 15 * time.Minute
 	// firingsSearched covers more than a day of an expression that fires every minute.
 	firingsSearched = 2000
+	// lastYear leaves room for the transition after an override: the API server takes no time beyond the year 9999.
+	lastYear = 9000
 )
 
 // Timetable says when a schedule wants to be asleep. It is a function of the time alone, so a controller that was
@@ -46,6 +48,9 @@ func NewTimetable(spec v1alpha1.TurndownScheduleSpec, now time.Time) (Timetable,
 		until, err := spec.Override.Until.Parse()
 		if err != nil {
 			return Timetable{}, fmt.Errorf("override.until: %w", err)
+		}
+		if until.Year() > lastYear {
+			return Timetable{}, fmt.Errorf("override.until: it must be no later than the year %d; to stay awake for good, set dryRun", lastYear)
 		}
 		t.holds = []hold{{asleep: spec.Override.State == v1alpha1.TurndownStateAsleep, until: until.Truncate(time.Second)}}
 	}

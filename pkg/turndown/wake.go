@@ -53,10 +53,10 @@ func (p *planner) staysAsleep(ref v1alpha1.NodeGroupReference) bool {
 func (p *planner) wakeGroup(record *v1alpha1.SleepingNodeGroup) (wait *Note, done bool) {
 	g, known := findGroup(p.Groups, record.NodeGroupReference)
 	switch {
-	case !known && p.GroupsErr != nil:
-		return failure(p.GroupsErr), false
 	case record.Saved == nil:
 		return nil, true
+	case !known && p.GroupsErr != nil:
+		return failure(p.GroupsErr), false
 	case !known || g.Deleting:
 		p.alert(ReasonGroupGone, "%s was deleted while it slept, so there is nothing to wake", record.NodeGroupReference)
 		return nil, true

@@ -89,6 +89,15 @@ func TestPoolsWakeWithoutAWSAndTheSavedSizesAreKept(t *testing.T) {
 	w.expectDaytime()
 }
 
+func TestAGroupThatWasNeverTouchedIsLetGoWithoutAWS(t *testing.T) {
+	w := newWorld(t, keepOne)
+	w.Now = at(evening)
+	w.pass()
+	w.Expect(w.Schedule.Status.NodeGroups).To(HaveEach(HaveField("Saved", BeNil())))
+	w.GroupsErr, w.Schedule.DeletionTimestamp = errThrottled, new(metav1.NewTime(w.Now))
+	w.Expect(turndown.Decide(w.observe()).Owes()).To(BeFalse())
+}
+
 func TestWakingNeverTakesNodesAway(t *testing.T) {
 	w := newWorld(t, keepOne)
 	w.runAt(evening)

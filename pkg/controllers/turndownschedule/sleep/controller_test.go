@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
@@ -179,4 +180,23 @@ func TestTheFinalizerIsOnOnlyWhileThereIsSomethingToUndo(t *testing.T) {
 	f.clock.Step(15 * time.Minute)
 	f.reconcile(1)
 	f.Expect(f.schedule().Finalizers).To(BeEmpty())
+}
+
+func TestABudgetThatCannotBeReadHoldsSleepButNotTheMorning(t *testing.T) {
+	f := newFixture(t, v1alpha1.TurndownModeSleep)
+	for i := 0; i < 8 && f.desired("tools") > 0; i++ {
+		f.reconcile(1)
+	}
+	f.Expect(f.kubeClient.Create(f.ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "legacy"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "not a value"}}},
+	})).To(Succeed())
+	f.reconcile(3)
+	f.Expect(f.desired("controller")).To(Equal(1))
+	f.Expect(f.schedule().StatusConditions().Root().Message).To(ContainSubstring("not a value"))
+
+	f.clock.SetTime(morning)
+	f.reconcile(1)
+	f.Expect(f.schedule().Status.State).To(Equal(v1alpha1.TurndownStateWaking))
+	f.Expect(f.desired("tools")).To(Equal(2))
 }

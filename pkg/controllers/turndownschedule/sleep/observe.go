@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -47,16 +48,31 @@ func (c *Controller) observe(ctx context.Context, name string) (turndown.Observa
 	slices.SortFunc(o.NodeClaims, func(a, b *karpv1.NodeClaim) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(o.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 
-	o.Drains = map[string]drain.Progress{}
-	for _, node := range o.NodesToInspect() {
+	// Waking needs no drain, so one that cannot be read must not end the pass.
+	drainsErr := c.observeDrains(ctx, &o)
+	o.GroupsErr = cmp.Or(o.GroupsErr, drainsErr)
+	o.Now = c.deps.Clock.Now()
+	return o, nil
+}
+
+func (c *Controller) observeDrains(ctx context.Context, o *turndown.Observation) error {
+	nodes := o.NodesToInspect()
+	if len(nodes) == 0 {
+		return nil
+	}
+	budgets := &policyv1.PodDisruptionBudgetList{}
+	if err := c.deps.KubeClient.List(ctx, budgets, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing poddisruptionbudgets, %w", err)
+	}
+	o.Budgets, o.Drains = lo.ToSlicePtr(budgets.Items), map[string]drain.Progress{}
+	for _, node := range nodes {
 		progress, err := c.drainer.Inspect(ctx, node, o.Schedule.Status.DrainStartedAt.Time)
 		if err != nil {
-			return o, err
+			return err
 		}
 		o.Drains[node.Name] = progress
 	}
-	o.Now = c.deps.Clock.Now()
-	return o, nil
+	return nil
 }
 
 // observeGroups returns whatever it could read along with any error, so that one group's trouble does not keep another asleep.
