@@ -212,7 +212,7 @@ func TestBlocking(t *testing.T) {
 
 	w.spec.Blocked = []v1alpha1.ImagePattern{"node-*"}
 	w.plan()
-	w.Expect(ImagesFor(&w.Rollout, "main")).To(BeEmpty())
+	w.Expect(imagesFor(&w.Rollout, "main")).To(BeEmpty())
 	w.expectWaiting(v1alpha1.RolloutNoUsableRelease, unknown)
 
 	w.spec.Blocked = nil

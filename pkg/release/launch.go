@@ -20,7 +20,7 @@ func Launchable(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, nodePool 
 	var images []v1alpha1.Image
 	switch rollout := RolloutOf(policy, class); {
 	case rollout != nil && rollout.Selection.Terms == SelectionOf(class, "").Terms:
-		images = ImagesFor(rollout, nodePool)
+		images = imagesFor(rollout, nodePool)
 	case rollout != nil || len(class.Status.AMIs) == 0:
 		return nil, fmt.Errorf("waiting for AMIPolicy %s to look up the amiSelectorTerms of EC2NodeClass %s", policy.Name, class.Name)
 	case !Resolved(class):

@@ -134,7 +134,7 @@ func (h *history) karpenter() {
 		return slices.Contains(h.last.Delete, node.Name) || (node.joining() && h.now.Sub(node.Created) > 2*day)
 	})
 	for _, pool := range lo.Reject(h.seen.NodePools, func(pool NodePool, _ int) bool { return h.asleep(pool) }) {
-		for i, image := range ImagesFor(&h.Rollout, pool.Name) {
+		for i, image := range imagesFor(&h.Rollout, pool.Name) {
 			h.converge(pool.Name, []string{amd, arm}[i], image.ID)
 		}
 	}
@@ -177,7 +177,7 @@ func (h *history) check() {
 		}
 	}
 	for _, pool := range h.seen.NodePools {
-		launchable := ImagesFor(&h.Rollout, pool.Name)
+		launchable := imagesFor(&h.Rollout, pool.Name)
 		h.Expect(AnyMatches(h.spec.Blocked, launchable)).To(BeFalse(), "pool %s launches a blocked image", pool.Name)
 		h.Expect(h.rejected.HasAny(imageIDs(launchable)...)).To(BeFalse(), "pool %s launches a rejected image", pool.Name)
 		if !slices.ContainsFunc(launchable, func(image v1alpha1.Image) bool { return h.expedited.Has(image.ID) }) {

@@ -157,8 +157,8 @@ func Known(rollout *v1alpha1.Rollout) []*v1alpha1.Release {
 	return releases
 }
 
-// ImagesFor returns the images that a NodePool launches. There are none while no release is usable.
-func ImagesFor(rollout *v1alpha1.Rollout, nodePool string) []v1alpha1.Image {
+// imagesFor returns the images that a NodePool launches. There are none while no release is usable.
+func imagesFor(rollout *v1alpha1.Rollout, nodePool string) []v1alpha1.Image {
 	if rollout.Candidate != nil && slices.Contains(rollout.Candidate.NodePools, nodePool) {
 		return rollout.Candidate.Images
 	}

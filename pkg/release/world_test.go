@@ -128,7 +128,7 @@ func (w *world) fail(n int) []string {
 
 // expectLaunching checks the release of the pools canary, early and main.
 func (w *world) expectLaunching(canary, early, main int) {
-	got := lo.Map(w.seen.NodePools, func(pool NodePool, _ int) string { return Name(ImagesFor(&w.Rollout, pool.Name)) })
+	got := lo.Map(w.seen.NodePools, func(pool NodePool, _ int) string { return Name(imagesFor(&w.Rollout, pool.Name)) })
 	w.ExpectWithOffset(1, got).To(Equal([]string{name(canary), name(early), name(main)}), w.Message)
 }
 
