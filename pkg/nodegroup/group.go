@@ -125,6 +125,7 @@ type InstanceState string
 const (
 	StateInService       InstanceState = "InService"
 	StatePendingWait     InstanceState = "Pending:Wait"
+	StatePendingProceed  InstanceState = "Pending:Proceed"
 	StateTerminating     InstanceState = "Terminating"
 	StateTerminatingWait InstanceState = "Terminating:Wait"
 )

@@ -175,6 +175,9 @@ func (g *groupPlan) sick(m member) *state {
 
 // turn lets one group roll at a time, and the controller's own after the others.
 func (g *groupPlan) turn() *state {
+	if unseen, ok := lo.Find(g.plan.unseen, func(s v1alpha1.NodeGroupStatus) bool { return s.Roll != nil || s.LaunchHook }); ok {
+		return because(v1alpha1.NodeGroupAwaitingTurn, "%s was rolling when it could last be read", unseen.NodeGroupReference)
+	}
 	ahead := g.plan.rolling
 	if ahead == nil && g.hostsController() {
 		ahead = g.plan.preparing
@@ -192,12 +195,26 @@ func (g *groupPlan) turn() *state {
 // drainable holds while the drain of any instance that AWS might pick would be stuck, since a termination cannot be recalled.
 func (g *groupPlan) drainable() *state {
 	nodes := lo.FilterMap(g.members, func(m member, _ int) (string, bool) {
-		return m.node.Name, m.State == nodegroup.StateInService && m.node.Ready && !m.Protected && (m.ImageID == "" || g.isOutdated(m))
+		return m.node.Name, m.State == nodegroup.StateInService && m.node.Ready && !m.Protected && g.mayBePicked(m)
 	})
 	if waiting := g.require(Need{Lookup: LookupBlocker, Nodes: nodes}); waiting != nil || g.Blocker == "" {
 		return waiting
 	}
 	return because(v1alpha1.NodeGroupDrainBlocked, "no instance is terminated while %s", g.Blocker)
+}
+
+// mayBePicked goes beyond the outdated instances, because a refresh goes by template versions, or takes them all.
+func (g *groupPlan) mayBePicked(m member) bool {
+	switch {
+	case m.ImageID == "" || g.isOutdated(m):
+		return true
+	case g.Managed != nil:
+		return false
+	case g.status.Roll != nil:
+		return g.dueForRefresh(m)
+	default:
+		return !g.skipMatching() || !g.onCurrentVersion(m)
+	}
 }
 
 // idle holds while someone else is rolling the group.

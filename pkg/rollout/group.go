@@ -54,7 +54,7 @@ func (g *groupPlan) decide() {
 	if rolling == nil && reverting == nil {
 		next = g.advance()
 	}
-	tidying := g.tidyHooks()
+	tidying := g.tidyHooks(reverting)
 
 	detailed(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)).writeTo(&g.status)
 	g.count()

@@ -17,20 +17,22 @@ func (g *groupPlan) serveLaunches() (waiting *state) {
 	}
 	// AWS may start the next batch while the last one drains, which would pile terminations up behind one budget.
 	room := g.batch() - g.draining()
-	replaces := g.capacity() >= g.Size.Desired
-	for _, m := range g.membersWhere(func(m member) bool { return m.State == nodegroup.StatePendingWait }) {
+	// As many as the group is short of displace nothing. Each one beyond that is a replacement.
+	short := g.Size.Desired - g.weightIn(nodegroup.StateInService) - g.weightIn(nodegroup.StatePendingProceed)
+	held := g.membersWhere(func(m member) bool { return m.State == nodegroup.StatePendingWait })
+	for _, m := range slices.Concat(lo.FilterReject(held, func(m member, _ int) bool { return m.node.Ready })) {
 		kind := HoldLaunch
 		switch {
-		case !replaces && (m.node.Ready || g.status.Roll == nil):
-			kind = AdmitLaunch
+		case short > 0 && (m.node.Ready || g.status.Roll == nil):
+			kind, short = AdmitLaunch, short-m.Weight
 		case g.unfit(m):
 			kind = AbandonLaunch
 		case !m.node.Ready:
 			waiting = cmp.Or(waiting, g.awaitingNode(m))
 		case room > 0:
-			var held *state
-			kind, held = g.admit(m)
-			waiting, room = cmp.Or(held, waiting), room-1
+			var blocked *state
+			kind, blocked = g.admit(m)
+			waiting, room = cmp.Or(blocked, waiting), room-1
 		}
 		g.do(Action{Kind: kind, InstanceID: m.ID})
 	}
@@ -62,11 +64,11 @@ func (g *groupPlan) admit(m member) (ActionKind, *state) {
 // unfit reports whether no old instance should make way for a new one.
 func (g *groupPlan) unfit(m member) bool {
 	stuck := g.failedOn(m.ImageID) && g.status.Failure.Reason == v1alpha1.NodeGroupDrainTimedOut
-	return stuck || g.late(m) || g.rejected(m.ImageID)
+	return stuck || g.late(m) || g.rejected(m.ImageID) || g.plan.source.recalled.Has(m.ImageID)
 }
 
-func (g *groupPlan) capacity() int32 {
-	return lo.SumBy(g.members, func(m member) int32 { return lo.Ternary(m.State == nodegroup.StateInService, m.Weight, 0) })
+func (g *groupPlan) weightIn(state nodegroup.InstanceState) int32 {
+	return lo.SumBy(g.members, func(m member) int32 { return lo.Ternary(m.State == state, m.Weight, 0) })
 }
 
 // draining counts the instances that are, or are about to be, in our termination hook.
@@ -109,7 +111,7 @@ func (g *groupPlan) serveDrains() (waiting *state) {
 }
 
 // tidyHooks adds the termination hook, and removes each hook once nothing depends on it.
-func (g *groupPlan) tidyHooks() *state {
+func (g *groupPlan) tidyHooks(reverting *state) *state {
 	if g.Managed != nil {
 		return nil
 	}
@@ -120,6 +122,9 @@ func (g *groupPlan) tidyHooks() *state {
 	}
 	switch {
 	case g.status.Roll != nil:
+		return nil
+	case g.unclaimed != nil && reverting != nil && reverting.reason != v1alpha1.NodeGroupImageUnavailable:
+		// With its last hook the binding lets go, and nobody would be left to try again.
 		return nil
 	case g.status.LaunchHook:
 		return g.removeLaunchHook()
@@ -135,7 +140,7 @@ func (g *groupPlan) removeLaunchHook() *state {
 		return waiting
 	}
 	if orphan, ok := lo.Find(g.Rolls, func(r nodegroup.Roll) bool { return r.Active() && r.Refresh != nil }); ok {
-		return because(v1alpha1.NodeGroupReplacing, "guarding instance refresh %s, which an earlier binding or attempt started", orphan.ID)
+		return g.guardOrphan(orphan)
 	}
 	if m, ok := lo.Find(g.members, func(m member) bool { return m.State.Launching() }); ok {
 		return g.awaitingNode(m)
@@ -144,10 +149,18 @@ func (g *groupPlan) removeLaunchHook() *state {
 	return nil
 }
 
+// guardOrphan is for a refresh that has our preferences and our launch hook, and no record. It stops when ours would.
+func (g *groupPlan) guardOrphan(orphan nodegroup.Roll) *state {
+	if cause := g.forbidden(); cause != nil {
+		return g.cancel(orphan, cause.message)
+	}
+	return because(v1alpha1.NodeGroupReplacing, "guarding instance refresh %s, which an earlier binding or attempt started", orphan.ID)
+}
+
 // removeTerminationHook waits for the scale-in that follows a cancelled refresh, so that it too is drained.
 func (g *groupPlan) removeTerminationHook() *state {
 	spare := slices.ContainsFunc(g.members, func(m member) bool {
-		return m.State == nodegroup.StateInService && !m.Protected && g.capacity()-m.Weight >= g.Size.Desired
+		return m.State == nodegroup.StateInService && !m.Protected && g.weightIn(nodegroup.StateInService)-m.Weight >= g.Size.Desired
 	})
 	if g.draining() > 0 || (spare && len(g.Suspended("Terminate")) == 0) {
 		return nil

@@ -74,7 +74,7 @@ type Group struct {
 	Versions []nodegroup.TemplateVersion
 	// Neighbours are the other groups that use that template, in this cluster or not.
 	Neighbours []nodegroup.Group
-	// Blocker says what would hold a drain of the group's outdated nodes, if anything would.
+	// Blocker says what would hold a drain of the nodes that a roll may replace, if anything would.
 	Blocker string
 	// ReleaseVersion is EKS's name for the wanted image.
 	ReleaseVersion string

@@ -44,10 +44,14 @@ func (g *groupPlan) followRoll() *state {
 		return g.replacing(roll.Reason)
 	}
 	ours.Cancelled = true
+	return g.cancel(roll, cmp.Or(lo.FromPtr(cause).message, "it starts again once it has stopped"))
+}
+
+func (g *groupPlan) cancel(roll nodegroup.Roll, why string) *state {
 	if roll.State == nodegroup.RollRunning {
 		g.do(Action{Kind: CancelRefresh, RollID: roll.ID})
 	}
-	return because(v1alpha1.NodeGroupCancelling, "cancelling instance refresh %s: %s", roll.ID, cmp.Or(lo.FromPtr(cause).message, "it starts again once it has stopped"))
+	return because(v1alpha1.NodeGroupCancelling, "cancelling instance refresh %s: %s", roll.ID, why)
 }
 
 // findRoll knows a refresh whose ID was lost by its preferences, and by its coming after the last one seen before.
@@ -64,7 +68,11 @@ func (g *groupPlan) findRoll() (nodegroup.Roll, bool) {
 // awaitRoll is for a roll that AWS does not show. Either the request never arrived, or the reads lag.
 func (g *groupPlan) awaitRoll() *state {
 	ours := g.status.Roll
-	if ours.ID == "" && g.Managed != nil && g.Managed.Updating() && g.goal == ours.AMI {
+	if ours.ID == "" && g.Managed != nil && g.Managed.Updating() {
+		if g.goal != ours.AMI {
+			// The request cannot be repeated now. The update is probably ours, so the group keeps its turn.
+			return g.replacing("")
+		}
 		// The same request returns the update that it started, and cannot start one while another runs.
 		if waiting := g.managedTemplateIsOurs(); waiting != nil {
 			return waiting
@@ -90,18 +98,26 @@ func (g *groupPlan) replacing(awsReason string) *state {
 	return s
 }
 
-// stopCause says why a running refresh has to stop. An error in reading is no cause: the hooks still guard it.
-func (g *groupPlan) stopCause() *state {
-	ours := g.status.Roll
-	g.judgeRefresh()
+// forbidden says why no refresh may go on, whatever its image. An error in reading is no cause: the hooks still guard it.
+func (g *groupPlan) forbidden() *state {
 	for _, cause := range []*state{g.barred(), g.mayRoll(), lo.Ternary(g.Err == nil, g.aimless, nil)} {
 		if cause != nil && cause.reason != v1alpha1.NodeGroupRetrying {
 			return cause
 		}
 	}
-	switch {
-	case g.spec.DryRun:
+	if g.spec.DryRun {
 		return because(v1alpha1.NodeGroupDryRun, "spec.dryRun is set")
+	}
+	return nil
+}
+
+// stopCause says why the binding's running refresh has to stop.
+func (g *groupPlan) stopCause() *state {
+	ours := g.status.Roll
+	g.judgeRefresh()
+	switch cause := g.forbidden(); {
+	case cause != nil:
+		return cause
 	case g.rejected(ours.AMI):
 		return g.rejection(ours.AMI)
 	case g.failedOn(ours.AMI):

@@ -24,11 +24,7 @@ func (g *groupPlan) startRefresh() *state {
 	if waiting := g.takeTurn(g.drainable, g.idle); waiting != nil {
 		return waiting
 	}
-	refresh := nodegroup.Refresh{
-		MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired),
-		// AWS matches on the template's version, and fails a refresh that asks for it on an attribute-based group.
-		SkipMatching: !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(g.outdated(), g.onCurrentVersion),
-	}
+	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired), SkipMatching: g.skipMatching()}
 	g.status.LaunchHook = true
 	g.status.Roll = &v1alpha1.GroupRoll{
 		AMI: g.goal, StartedAt: stamp(g.now), After: lo.FirstOrEmpty(g.Rolls).ID,
@@ -39,6 +35,12 @@ func (g *groupPlan) startRefresh() *state {
 	}
 	g.do(Action{Kind: StartRefresh, Refresh: refresh, Drains: g.plan.rules.drains})
 	return g.replacing("")
+}
+
+// skipMatching allows for AWS, which matches on the template's version, and fails a refresh that asks for it on an
+// attribute-based group.
+func (g *groupPlan) skipMatching() bool {
+	return !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(g.outdated(), g.onCurrentVersion)
 }
 
 // maxHealthyPercentage rounds down, so that AWS's rounding up cannot exceed the surge. At 100, AWS launches one at a time.

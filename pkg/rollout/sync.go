@@ -100,10 +100,26 @@ func (g *groupPlan) versionChange(imageID string) nodegroup.VersionChange {
 	return change
 }
 
+// requireSource reads the template's versions, and waits if $Latest or $Default has moved on from the one that would be
+// copied. The copy would undo that edit.
+func (g *groupPlan) requireSource() *state {
+	if waiting := g.require(Need{Lookup: LookupVersions}); waiting != nil {
+		return waiting
+	}
+	version := g.Launch.Template.Version
+	if slices.ContainsFunc(g.Versions, func(v nodegroup.TemplateVersion) bool {
+		return (version == nodegroup.VersionLatest && v.Number > g.Template.Number) ||
+			(version == nodegroup.VersionDefault && v.Default && v.Number != g.Template.Number)
+	}) {
+		return because(v1alpha1.NodeGroupUpdatingImage, "%s of launch template %s has just moved, and is read again", version, g.templateName())
+	}
+	return nil
+}
+
 // templateIsOurs makes sure that the change reaches no group that is not ready for the same one. Any new version moves
 // $Latest, whichever version this group uses.
 func (g *groupPlan) templateIsOurs() *state {
-	if waiting := g.require(Need{Lookup: LookupVersions}); waiting != nil {
+	if waiting := g.requireSource(); waiting != nil {
 		return waiting
 	}
 	moves := map[string]bool{

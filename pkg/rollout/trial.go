@@ -102,7 +102,7 @@ func (g *groupPlan) takeBack() *state {
 		return because(v1alpha1.NodeGroupImageUnavailable, "%s should go, because %s, but EC2 no longer offers the last good image, %s; put a working AMI in launch template %s",
 			g.status.CurrentAMI, doubt, good, g.templateName())
 	}
-	if waiting := g.require(Need{Lookup: LookupVersions}); waiting != nil {
+	if waiting := g.requireSource(); waiting != nil {
 		return waiting
 	}
 	g.do(Action{Kind: SetImage, Change: g.versionChange(good)})

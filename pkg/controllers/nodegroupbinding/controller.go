@@ -138,6 +138,9 @@ func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.Nod
 			return err
 		}
 	}
+	if pass.unlisted[v1alpha1.NodeGroupKindAutoScaling] != nil {
+		c.holdDrains(ctx, binding)
+	}
 	plan, err := pass.decide(ctx, binding)
 	if err != nil {
 		return err
