@@ -89,9 +89,13 @@ func (c *costCluster) roll(turn *costTurn) {
 	c.ExpectPatched(c.rollingPool, func() {
 		c.rollingPool.Spec.Template.Annotations = map[string]string{"roll": strconv.FormatInt(c.rollingPool.Generation, 10)}
 	})
-	turn.driftToReplacement = c.secondsUntil(func() bool {
-		return c.rollingIsReady() && !lo.SomeBy(c.rollingClaims(), func(claim karpv1.NodeClaim) bool { return lo.Contains(old, claim.Name) })
-	})
+	left := func() int {
+		return lo.CountBy(c.rollingClaims(), func(claim karpv1.NodeClaim) bool { return lo.Contains(old, claim.Name) })
+	}
+	// Only the first is timed. The whole roll varies by ten seconds at a time, with how many looks it happens to need.
+	turn.driftToReplacement = c.secondsUntil(func() bool { return left() < len(old) })
+	c.Eventually(left).Should(BeZero())
+	c.EventuallyExpectReady(c.rolling)
 	turn.rollCPU = c.cpuSeconds() - cpu
 }
 
