@@ -14,7 +14,7 @@ import (
 )
 
 func TestShortSeed(t *testing.T) {
-	const seed, length = 1, 30 * time.Second
+	const seed, length = 6, 30 * time.Second
 	g, s := NewWithT(t), script.Generate(seed, length)
 	outcome, err := trial.Run(t.Context(), s, trial.Options{Patience: defaultPatience})
 	g.Expect(err).NotTo(HaveOccurred())

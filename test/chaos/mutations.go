@@ -11,17 +11,17 @@ var mutations = []*mutation{
 	{
 		name: "drift-when-closed", file: "pkg/providers/driftview/client.go",
 		before: "case policy == nil || policy.Open(now):", after: "case policy == nil || policy.Open(now) || MUTATED:",
-		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "Karpenter began"}, seeds: seeds{5, 28, 29},
+		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "Karpenter began"}, seeds: seeds{28, 29, 39},
 	},
 	{
 		name: "roll-when-closed", file: "pkg/rollout/gates.go",
 		before: "return firstOf(g.window, g.budget)", after: "return lo.Ternary(MUTATED, g.budget(), firstOf(g.window, g.budget))",
-		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "a roll"}, seeds: seeds{34, 14, 15},
+		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "a roll"}, seeds: seeds{42, 35, 24},
 	},
 	{
 		name: "forget-rejections", file: "pkg/release/reject.go",
-		before: "if hasImage(release.Images, id) {", after: "if hasImage(release.Images, id) && !MUTATED {",
-		want: invariant.Violation{Invariant: invariant.Rejections}, seeds: seeds{22, 23, 1},
+		before: "if hasImage(release.Images, id) {", after: "if hasImage(release.Images, id) && !(MUTATED && p.now.Sub(rejection.Time.Time).Seconds() > 5) {",
+		want: invariant.Violation{Invariant: invariant.Rejections}, seeds: seeds{23, 22, 1},
 	},
 	{
 		name: "candidate-everywhere", file: "pkg/release/soak.go",
@@ -51,16 +51,16 @@ var mutations = []*mutation{
 	{
 		name: "wake-without-minimum", file: "pkg/turndown/wake.go",
 		before: "nodegroup.Size{Min: saved.Min,", after: "nodegroup.Size{Min: lo.Ternary(MUTATED, now.Min, saved.Min),",
-		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "by day"}, seeds: seeds{32, 19, 10},
+		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "by day"}, seeds: seeds{38, 19, 1},
 	},
 	{
 		name: "keep-hook", file: "pkg/controllers/nodegroupbinding/act.go",
 		before: "case rollout.RemoveTerminationHook:", after: "case rollout.RemoveTerminationHook:\nif MUTATED { break }",
-		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "is left with"}, seeds: seeds{38},
+		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "is left with"}, seeds: seeds{18},
 	},
 	{
 		name: "keep-cordon", file: "pkg/drain/cordon.go",
 		before: "node.Spec.Unschedulable = false", after: "node.Spec.Unschedulable = MUTATED",
-		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "left cordoned"}, seeds: seeds{35, 22},
+		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "left cordoned"}, seeds: seeds{23, 22, 32},
 	},
 }

@@ -31,11 +31,6 @@ func runSeeds(ctx context.Context, o options) error {
 		workers.Go(func() error {
 			_, err := runSeed(ctx, o, built, seed, results)
 			if err != nil && ctx.Err() == nil {
-				// An API server gives up starting on a machine that is very busy.
-				fmt.Printf("seed %d will be tried once more: %s\n", seed, lo.Ellipsis(err.Error(), 200))
-				_, err = runSeed(ctx, o, built, seed, results)
-			}
-			if err != nil && ctx.Err() == nil {
 				// The others go on, and the report counts it as not run.
 				fmt.Printf("seed %d could not be run: %s\n", seed, err)
 			}

@@ -29,6 +29,8 @@ type Setup struct {
 	FollowsLatest bool
 	// SleepsToZero is the schedule's Sleep mode.
 	SleepsToZero bool
+	// HeldAllNight makes drainTimeout outlast the night, so that waking has nodes to give back.
+	HeldAllNight bool
 	// WarmStandby has a replica follow its watches before it leads, which is upstream's controller warm-up.
 	WarmStandby bool
 	// HarshAWS takes the less convenient side of all that AWS does not document.

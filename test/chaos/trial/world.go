@@ -78,7 +78,7 @@ func (w *world) addPolicies() {
 	}}
 	daily := func(fromNow time.Duration) string { return time.Now().UTC().Add(fromNow).Format("4 15 * * *") }
 	w.schedule = &v1alpha1.TurndownSchedule{ObjectMeta: name, Spec: v1alpha1.TurndownScheduleSpec{
-		Sleep: daily(6 * time.Hour), Wake: daily(-time.Hour), DrainTimeout: "8s",
+		Sleep: daily(6 * time.Hour), Wake: daily(-time.Hour), DrainTimeout: lo.Ternary[v1alpha1.Duration](w.setup.HeldAllNight, "1h", "8s"),
 		NodePoolSelector: new(named(history.CanaryPool, history.WebPool, history.HeldPool)), NodeGroupSelector: groups(),
 		Controller: lo.Ternary(w.setup.SleepsToZero, v1alpha1.TurndownModeSleep, v1alpha1.TurndownModeKeepOneNode),
 	}}

@@ -77,7 +77,15 @@ func (c *ControlPlane) EtcdURL() string { return c.etcdURL }
 // RestartAPIServer kills the API server, which breaks every watch, and returns when its successor is ready.
 func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	c.apiServer.Kill()
-	return c.startAPIServer(ctx)
+	err := c.startAPIServer(ctx)
+	// On a very busy machine it can give up starting, with all its clients reconnecting at once. A kubelet would try again.
+	for retries := 2; retries > 0 && c.apiServer != nil && c.apiServer.Crash() != nil; retries-- {
+		c.mu.Lock()
+		c.processes = slices.DeleteFunc(c.processes, func(p *process.Process) bool { return p == c.apiServer })
+		c.mu.Unlock()
+		err = c.startAPIServer(ctx)
+	}
+	return err
 }
 
 func (c *ControlPlane) startAPIServer(ctx context.Context) (err error) {
