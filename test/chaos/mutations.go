@@ -16,7 +16,7 @@ var mutations = []*mutation{
 	{
 		name: "roll-when-closed", file: "pkg/rollout/gates.go",
 		before: "return firstOf(g.window, g.budget)", after: "return lo.Ternary(MUTATED, g.budget(), firstOf(g.window, g.budget))",
-		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "a roll"}, seeds: seeds{42, 35, 24},
+		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "a roll"}, seeds: seeds{266, 180, 291},
 	},
 	{
 		name: "forget-rejections", file: "pkg/release/reject.go",
