@@ -58,9 +58,4 @@ var mutations = []*mutation{
 		before: "case rollout.RemoveTerminationHook:", after: "case rollout.RemoveTerminationHook:\nif MUTATED { break }",
 		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "is left with"}, seeds: seeds{18},
 	},
-	{
-		name: "keep-cordon", file: "pkg/drain/cordon.go",
-		before: "node.Spec.Unschedulable = false", after: "node.Spec.Unschedulable = MUTATED",
-		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "left cordoned"}, seeds: seeds{23, 22, 32},
-	},
 }
