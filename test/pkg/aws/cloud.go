@@ -15,6 +15,7 @@ import (
 	"time"
 
 	sdkaws "github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/samber/lo"
 	"k8s.io/utils/clock"
 
@@ -181,6 +182,7 @@ func (c *Cloud) config(key string) sdkaws.Config {
 	return sdkaws.Config{
 		Region:       Region,
 		BaseEndpoint: new(c.url),
+		HTTPClient:   bufferedClient{awshttp.NewBuildableClient()},
 		Credentials: sdkaws.CredentialsProviderFunc(func(context.Context) (sdkaws.Credentials, error) {
 			return sdkaws.Credentials{AccessKeyID: key, SecretAccessKey: anySecret}, nil
 		}),
