@@ -12,10 +12,12 @@ DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(TOOLS)' hack/release.sh
 
+WITH_SANDBOX := /(cmd/sandbox|test/chaos|test/suites/.*)$$
+GO_TEST = go test -vet=off -count=1 -timeout 30m
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test upstream-e2etests chaos bench check-alerts check-simulator generate verify vulncheck image push archives print-tools-dir
+.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-simulator generate verify vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,9 +29,17 @@ build: ## Build bin/controller, bin/kubectl-karpenter and bin/sandbox
 demo: build ## Show each feature on a local cluster with a simulated AWS
 	bin/sandbox demo
 
-# The suites mostly wait, so more of them run at once than a small machine has cores.
+# The suites mostly wait, so the parts run side by side, and more suites at once than a small machine has cores.
 test: build ## Run the unit and end-to-end tests, and a sample of upstream's
-	SANDBOX_BIN=bin go test -vet=off -count=1 -p 4 -timeout 30m ./...
+	@$(MAKE) --no-print-directory --keep-going --jobs 3 test-unit test-suites test-upstream
+
+test-unit:
+	SANDBOX_BIN=bin nice $(GO_TEST) $$(go list ./... | grep -vE '$(WITH_SANDBOX)')
+
+test-suites:
+	SANDBOX_BIN=bin $(GO_TEST) -p 6 $$(go list ./... | grep -E '$(WITH_SANDBOX)')
+
+test-upstream:
 	rm -rf $(DIST)/upstream-sample
 	$(UPSTREAM) -results $(DIST)/upstream-sample -focus '$(UPSTREAM_SAMPLE)'
 

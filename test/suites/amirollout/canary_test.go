@@ -27,6 +27,7 @@ var _ = Describe("A canary stage", func() {
 		env.RestartController() // Upstream's cache may hold a release from an earlier spec.
 		apply(f.class, canary, main, canaryApp, mainApp)
 		env.EventuallyExpectReady(canaryApp, mainApp)
+		originals := env.EventuallyExpectNodes(objects.InPool(canary), 2)
 		canaryReady, mainReady := env.WatchReady(canaryApp), env.WatchReady(mainApp)
 
 		By("changing nothing when the policy is created")
@@ -42,16 +43,19 @@ var _ = Describe("A canary stage", func() {
 		f.await(v1alpha1.RolloutAwaitingNodes)
 		env.ExpectPatched(mainApp, func() { mainApp.Spec.Replicas = new(int32(2)) })
 		env.EventuallyExpectNodes(objects.InPool(main), 2)
-		Eventually(imagesOf(canary)).Should(ContainElement(bad.ImageID()))
+		Eventually(imagesOf(canary)).Should(ConsistOf(stable.ImageID(), stable.ImageID(), bad.ImageID(), bad.ImageID()))
 		Expect(f.statusAMIs()).To(ConsistOf(stable.ImageIDs()))
 
 		By("rejecting it, and deleting only the nodes that never joined")
 		f.expireJoins()
 		f.awaitRejection(bad.Version, v1alpha1.RejectionUnhealthy)
 		f.edit(func(spec *v1alpha1.AMIPolicySpec) { spec.Health.JoinTimeout = "10m" })
-		Eventually(imagesOf(canary)).Should(ConsistOf(stable.ImageID(), stable.ImageID()))
+		// Until its queue notices that a replacement has gone, upstream may launch a spare node for the pods that it was for.
+		Eventually(imagesOf(canary)).Should(HaveEach(stable.ImageID()))
 		Eventually(driftedIn(canary)).Should(BeZero())
-		Expect(lo.Count(everLaunched(canary), stable.ImageID())).To(Equal(2))
+		for _, original := range originals {
+			Expect(environment.Current(env, &original).DeletionTimestamp).To(BeNil())
+		}
 		Expect(everLaunched(main)).To(ConsistOf(stable.ImageID(), stable.ImageID()))
 		Expect([]int{canaryReady.Lowest(), mainReady.Lowest()}).To(Equal([]int{2, 1}))
 		Expect(env.EventuallyExpectEvent(f.policy, "ReleaseRejected").Message).To(ContainSubstring("NeverJoined"))

@@ -205,6 +205,6 @@ func TestOverviewTellsTheStoryOfTheNextNode(t *testing.T) {
 	o := f.Overview()
 	g.Expect(o.NodePools).To(Equal([]PoolSummary{{Name: "web", Nodes: 2, Drifted: 1,
 		Progress: Progress{State: "Held", Message: "a: maintenance in DriftPolicy weekend is closed until 2026-12-26T02:00:00Z"}}}))
-	g.Expect(o.Releases).To(HaveExactElements(And(HaveField("Nodes", 2), HaveField("OnStable", 1))))
+	g.Expect(o.Releases).To(HaveExactElements(And(HaveField("Nodes", 2), HaveField("OnStable", 1), HaveField("Stable", "v20261201"))))
 	g.Expect(o.Windows).To(Equal([]WindowSummary{{Owner: "DriftPolicy/weekend", State: "Closed", Until: now.Add(14 * time.Hour)}}))
 }

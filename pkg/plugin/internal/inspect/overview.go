@@ -9,6 +9,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
@@ -134,9 +135,11 @@ func (c *Cluster) summarizeReleases() []ReleaseSummary {
 	for _, class := range c.NodeClasses {
 		summary := ReleaseSummary{NodeClass: class.Name, Progress: Progress{State: "NoPolicy"}}
 		stable := map[string]bool{}
+		var images []v1alpha1.Image
 		for _, image := range class.Status.AMIs {
-			stable[image.ID], summary.Stable = true, cmp.Or(summary.Stable, image.Name, image.ID)
+			stable[image.ID], images = true, append(images, v1alpha1.Image{ID: image.ID, Name: image.Name})
 		}
+		summary.Stable = release.Name(images)
 		for _, claim := range c.NodeClaims {
 			if lo.FromPtr(claim.Spec.NodeClassRef).Name == class.Name {
 				summary.Nodes++
