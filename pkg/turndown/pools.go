@@ -54,11 +54,16 @@ func asleepUntil(pool *karpv1.NodePool) time.Time {
 // emptyPools goes before the groups, because upstream needs the controller and DNS to terminate these nodes.
 func (p *planner) emptyPools() *Note {
 	claims := p.claims()
-	if len(claims) == 0 {
+	nodes := lo.CountBy(p.Nodes, func(node *corev1.Node) bool { return p.pools.Has(node.Labels[karpv1.NodePoolLabelKey]) })
+	if len(claims)+nodes == 0 {
 		return nil
 	}
 	if wait := p.startDraining(); wait != nil {
 		return wait
+	}
+	if len(claims) == 0 {
+		// A controller that dies in mid-launch leaves an instance with no claim. Upstream collects it, but only while it runs.
+		return lo.Ternary(p.overdue(), nil, note(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", format(p.deadline()), nodes))
 	}
 	var holds []string
 	for _, claim := range claims {
