@@ -49,7 +49,7 @@ upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the opti
 chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-help lists the options
 	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
-bench: build ## Run the benchmarks, which takes hours at BENCH_NODES=1000; BENCH=REGEXP chooses some
+bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES sets the size
 	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/providers/launchtemplate
 	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -p 1 ./pkg/userdata ./test/bench
 
