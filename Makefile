@@ -13,7 +13,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(TOOLS)' hack/release.sh
 
 WITH_SANDBOX := /(cmd/sandbox|test/chaos|test/suites/.*)$$
-GO_TEST = go test -vet=off -count=1 -timeout 30m
+# The limit allows for a first run, in which the suites build Kubernetes.
+GO_TEST = go test -vet=off -count=1 -timeout 1h
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 

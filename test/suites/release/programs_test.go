@@ -28,6 +28,7 @@ var _ = Describe("Outside the checkout", func() {
 
 	It("go install from a git URL gives a working controller and plugin", func() {
 		bin := GinkgoT().TempDir()
+		run(env.Root, nil, "go", "mod", "download") // A build fetches less of the module graph than go install reads.
 		goCommand := filepath.Join(run(env.Root, nil, "go", "env", "GOROOT"), "bin", "go")
 		// Our module comes from git, and the others from what this machine has downloaded. Nothing can reach the network.
 		run(bin, []string{
