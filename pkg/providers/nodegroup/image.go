@@ -15,7 +15,8 @@ import (
 )
 
 // IDs go in a filter, which skips the ones that EC2 does not know. As a list they would fail the whole call.
-const maxFilterValues = 200
+// EC2 takes 200 values over all of a call's filters, and one is kept for a filter on state.
+const maxFilterValues = 199
 
 // Images returns those of the images that can be launched, by ID. It remembers them until ForgetImage.
 func (p *Provider) Images(ctx context.Context, ids []string) (map[string]nodegroup.Image, error) {
