@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // CordonedBy returns the owner, as Kind/name, for which we cordoned a node. It is empty if we did not.
@@ -23,8 +23,7 @@ func (d *Drainer) Cordon(ctx context.Context, node *corev1.Node, owner string) e
 		return nil
 	}
 	stored := node.DeepCopy()
-	node.Spec.Unschedulable = true
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, apis.CordonedByAnnotationKey, owner)
+	kube.Cordon(node, owner)
 	if err := d.patch(ctx, node, stored); err != nil {
 		return fmt.Errorf("cordoning node %s, %w", node.Name, err)
 	}
@@ -37,8 +36,7 @@ func (d *Drainer) Uncordon(ctx context.Context, node *corev1.Node, owner string)
 		return nil
 	}
 	stored := node.DeepCopy()
-	node.Spec.Unschedulable = false
-	delete(node.Annotations, apis.CordonedByAnnotationKey)
+	kube.Uncordon(node)
 	if err := d.patch(ctx, node, stored); err != nil {
 		return fmt.Errorf("uncordoning node %s, %w", node.Name, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // Report is what a pool is doing or waiting for.
@@ -60,13 +61,13 @@ func (r *forceRule) waitForTime(node Node, now time.Time) string {
 	nextFreeze := r.freezes.At(now).Until
 	switch {
 	case now.Before(node.DriftedAt.Add(r.after)):
-		return fmt.Sprintf("until %s, as force.after asks", timestamp(node.DriftedAt.Add(r.after)))
+		return fmt.Sprintf("until %s, as force.after asks", words.Time(node.DriftedAt.Add(r.after)))
 	case !r.calendar.Open(now):
 		return fmt.Sprintf("for its window, which is %s", r.calendar.At(now))
 	case !nextFreeze.IsZero() && !now.Add(r.gracePeriod).Before(nextFreeze):
-		return fmt.Sprintf("because its grace period would run into the freeze that starts at %s", timestamp(nextFreeze))
+		return fmt.Sprintf("because its grace period would run into the freeze that starts at %s", words.Time(nextFreeze))
 	case node.deleting() && now.Before(node.DeletedAt.Add(r.gracePeriod)):
-		return fmt.Sprintf("until %s, because the node is already terminating", timestamp(node.DeletedAt.Add(r.gracePeriod)))
+		return fmt.Sprintf("until %s, because the node is already terminating", words.Time(node.DeletedAt.Add(r.gracePeriod)))
 	default:
 		return ""
 	}
@@ -92,7 +93,7 @@ func waitForRoom(pool Pool, node Node) string {
 }
 
 func (r *forceRule) inGracePeriod(node string, startedAt time.Time) Report {
-	return reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it are evicted at %s", node, timestamp(startedAt.Add(r.gracePeriod)))
+	return reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it are evicted at %s", node, words.Time(startedAt.Add(r.gracePeriod)))
 }
 
 // Forces reports whether the spec asks for force, and whether it overrides PodDisruptionBudgets. An invalid one does not.
@@ -105,7 +106,7 @@ func (p *Policy) Forces() (forces, ignoresBudgets bool) {
 // A window that closes does not stop a replacement that has started. A freeze does, and so does a pool that cannot launch.
 func (p *Policy) MayEvict(pool Pool, forcing *v1alpha1.ForcedReplacement, now time.Time) (bool, Report) {
 	if freezes := p.force.freezes.At(now); freezes.Frozen {
-		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay until the freeze ends at %s", forcing.Node, timestamp(freezes.Until))
+		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay until the freeze ends at %s", forcing.Node, words.Time(freezes.Until))
 	}
 	if cause := pool.cannotLaunch(); cause != "" {
 		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay while %s", forcing.Node, cause)

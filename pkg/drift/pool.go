@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // Pool is one observation of a NodePool.
@@ -72,7 +73,7 @@ func (n Node) held() bool {
 func (p Pool) cannotLaunch() string {
 	switch {
 	case !p.PausedUntil.IsZero():
-		return "the NodePool is paused until " + timestamp(p.PausedUntil)
+		return "the NodePool is paused until " + words.Time(p.PausedUntil)
 	case !p.Ready:
 		return "the NodePool is not Ready"
 	default:
@@ -99,8 +100,4 @@ func (p Pool) Count() v1alpha1.DriftCounts {
 		Blocked:  int32(lo.CountBy(p.Nodes, Node.held)),
 		Cordoned: int32(lo.CountBy(p.Nodes, func(n Node) bool { return n.Cordon() != Cordon{} })),
 	}
-}
-
-func timestamp(t time.Time) string {
-	return t.UTC().Format(time.RFC3339)
 }

@@ -18,6 +18,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 
@@ -115,7 +116,7 @@ func (s *session) readInstallation(ctx context.Context, kube client.Client, name
 func (s *session) readController(ctx context.Context, pod *corev1.Pod) inspect.Controller {
 	controller := inspect.Controller{
 		Pod: pod.Name, Image: pod.Spec.Containers[0].Image, MetricsErr: fmt.Errorf("it has no port called %s", metricsPortName),
-		Ready: lo.SomeBy(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }),
+		Ready: kube.PodReady(pod),
 	}
 	for _, container := range pod.Spec.Containers {
 		port, ok := lo.Find(container.Ports, func(port corev1.ContainerPort) bool { return port.Name == metricsPortName })

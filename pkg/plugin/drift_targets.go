@@ -13,6 +13,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // driftTarget is an object to annotate, as it was before.
@@ -102,7 +103,7 @@ func (t driftTarget) check(options driftOptions) error {
 	case len(t.nodeClaims) == 0:
 		return errors.New("it belongs to no NodePool, so Karpenter never drifts it; for a node group, drift its nodegroupbinding")
 	case !(drift.Request{Cutoff: options.at}).Covers(t.nodeClaims[0]):
-		return fmt.Errorf("it was created after --at, at %s; give a later time, or none", t.nodeClaims[0].CreationTimestamp.UTC().Format(time.RFC3339))
+		return fmt.Errorf("it was created after --at, at %s; give a later time, or none", words.Time(t.nodeClaims[0].CreationTimestamp.Time))
 	default:
 		return nil
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 const (
@@ -215,7 +216,7 @@ func (p *driftProgress) addBinding(ctx context.Context, kubeClient client.Reader
 
 func (p *driftProgress) awaitTime(due, now time.Time) {
 	if due.After(now) {
-		p.waits = append(p.waits, "the request takes effect at "+due.UTC().Format(time.RFC3339))
+		p.waits = append(p.waits, "the request takes effect at "+words.Time(due))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 
@@ -96,7 +97,7 @@ func (s *session) screenBreak(format outputFormat) string {
 	if format != "" {
 		return lo.Ternary(format == outputYAML, "---\n", "")
 	}
-	return lo.Ternary(isTerminal(s.Out), clearScreen, "\n") + "As of " + s.clock.Now().UTC().Format(time.RFC3339) + "\n\n"
+	return lo.Ternary(isTerminal(s.Out), clearScreen, "\n") + "As of " + words.Time(s.clock.Now()) + "\n\n"
 }
 
 func isTerminal(out io.Writer) bool {
@@ -124,7 +125,7 @@ func writeOverview(out io.Writer, o inspect.Overview) {
 	writeSection(out, "\n", "SCHEDULE STATE NEXT DETAIL", o.Schedules, func(s inspect.ScheduleSummary) []string {
 		var next string
 		if s.Next != nil {
-			next = fmt.Sprintf("%s at %s", s.Next.State, s.Next.Time.UTC().Format(time.RFC3339))
+			next = fmt.Sprintf("%s at %s", s.Next.State, words.Time(s.Next.Time.Time))
 		}
 		return []string{s.Name, cmp.Or(s.State, "Unknown"), next, s.Message}
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 const (
@@ -95,7 +96,7 @@ func (p *planner) applyFacts() {
 	for _, release := range Known(&p.Rollout) {
 		for i, image := range release.Images {
 			if facts, ok := p.seen.Facts[image.ID]; ok && !facts.Gone {
-				release.Images[i].Created, release.Images[i].Deprecated = new(stamp(facts.Created)), facts.Deprecated
+				release.Images[i].Created, release.Images[i].Deprecated = new(kube.Stamp(facts.Created)), facts.Deprecated
 			}
 		}
 	}

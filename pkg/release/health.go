@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 const (
@@ -100,7 +101,7 @@ func describeFailures(failures []v1alpha1.NodeFailure) string {
 	if len(failures) > shown {
 		examples = append(examples, "...")
 	}
-	return fmt.Sprintf("%s failed (%s)", nodes(len(failures)), strings.Join(examples, ", "))
+	return fmt.Sprintf("%s failed (%s)", words.Count(len(failures), "node"), strings.Join(examples, ", "))
 }
 
 func (p *planner) failing(node Node) bool {

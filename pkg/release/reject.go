@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 const (
@@ -173,7 +174,7 @@ func (p *planner) retire(release v1alpha1.Release, v verdict) {
 		return
 	}
 	p.Rejected = append(p.Rejected, v1alpha1.Rejection{
-		Name: release.Name, Reason: v.reason, Message: v.why, Time: stamp(p.now), FirstSeen: release.FirstSeen,
+		Name: release.Name, Reason: v.reason, Message: v.why, Time: kube.Stamp(p.now), FirstSeen: release.FirstSeen,
 		ImageIDs: ids, FailedImageIDs: v.failedImageIDs,
 	})
 	if len(p.Rejected) > maxRejected {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // versionInName finds the v20261201 of an EKS image, the v1.46.0 of Bottlerocket and the 2026.12.01 of Windows.
@@ -131,12 +131,7 @@ func imagesOf(release *v1alpha1.Release) []v1alpha1.Image {
 }
 
 func newRelease(images []v1alpha1.Image, now time.Time) v1alpha1.Release {
-	return v1alpha1.Release{Name: Name(images), FirstSeen: stamp(now), Images: slices.Clone(images)}
-}
-
-// stamp drops what the API server would, so that a plan does not differ from its saved self.
-func stamp(t time.Time) metav1.Time {
-	return metav1.NewTime(t.Truncate(time.Second))
+	return v1alpha1.Release{Name: Name(images), FirstSeen: kube.Stamp(now), Images: slices.Clone(images)}
 }
 
 // Known returns the releases that a rollout has in service or in reserve, oldest first.

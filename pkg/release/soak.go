@@ -9,6 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // soak routes the candidate to the pools of the stages it has entered, and keeps the present stage's clock.
@@ -36,7 +38,7 @@ func (p *planner) soak() {
 		return
 	}
 	if c.SoakingSince == nil {
-		c.SoakingSince = new(stamp(p.now))
+		c.SoakingSince = new(kube.Stamp(p.now))
 	}
 	if end := p.soakEnd(current); p.reached(end) && !p.verdictPending(end) {
 		c.Passed, c.SoakingSince, c.SoakedSeconds = append(c.Passed, c.Stage), nil, 0
@@ -112,13 +114,13 @@ func (p *planner) shortfall(current stage) *wait {
 	}
 	if !slices.ContainsFunc(pools, func(pool NodePool) bool { return p.reached(pool.PausedUntil) }) {
 		until := lo.EarliestBy(pools, func(pool NodePool) time.Time { return pool.PausedUntil }).PausedUntil
-		return &wait{reason: v1alpha1.RolloutStageAsleep, until: until, text: fmt.Sprintf("waits in stage %s, whose NodePools are paused or asleep until %s", current.name, format(until))}
+		return &wait{reason: v1alpha1.RolloutStageAsleep, until: until, text: fmt.Sprintf("waits in stage %s, whose NodePools are paused or asleep until %s", current.name, words.Time(until))}
 	}
 	all := p.stageNodes()
 	healthy := lo.Filter(all, func(node Node, _ int) bool { return p.healthyOnCandidate(node) })
 	if len(healthy) < current.minNodes {
 		return &wait{reason: v1alpha1.RolloutAwaitingNodes, text: fmt.Sprintf("waits in stage %s for %s to be healthy on it; of the stage's %s, %d are",
-			current.name, nodes(current.minNodes), nodes(len(all)), len(healthy))}
+			current.name, words.Count(current.minNodes, "node"), words.Count(len(all), "node"), len(healthy))}
 	}
 	proved := lo.KeyBy(healthy, func(node Node) string { return node.ImageID })
 	pick := picker(p.Candidate.Images)
@@ -154,5 +156,5 @@ func (p *planner) soaking(current stage) *wait {
 	if p.reached(end) {
 		return &wait{reason: v1alpha1.RolloutSoaking, text: fmt.Sprintf("has soaked in stage %s, and waits for nodes that are not Ready to recover or fail", current.name)}
 	}
-	return &wait{reason: v1alpha1.RolloutSoaking, until: end, text: fmt.Sprintf("soaks in stage %s until %s", current.name, format(end))}
+	return &wait{reason: v1alpha1.RolloutSoaking, until: end, text: fmt.Sprintf("soaks in stage %s until %s", current.name, words.Time(end))}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // wait is one thing that a rollout is held by. Its text holds no countdown, so that an idle status is never rewritten.
@@ -44,7 +46,7 @@ func (p *planner) summarize() {
 	p.Reason, p.Until = first.reason, nil
 	p.Message = strings.Join(lo.Map(waits, func(w *wait, _ int) string { return w.text }), ". ")
 	if !first.until.IsZero() {
-		p.Until = new(stamp(first.until))
+		p.Until = new(kube.Stamp(first.until))
 	}
 }
 
@@ -114,9 +116,9 @@ func (p *planner) ripening(release v1alpha1.Release) *wait {
 	until := p.ripens(release)
 	if late := p.stragglers(release); len(late) > 0 && !p.reached(release.FirstSeen.Add(stragglerWait)) {
 		return &wait{reason: v1alpha1.RolloutMissingVariant, until: until, text: fmt.Sprintf(
-			"waits until %s for AWS to publish an image in place of %s", format(until), Describe(late))}
+			"waits until %s for AWS to publish an image in place of %s", words.Time(until), Describe(late))}
 	}
-	return &wait{reason: v1alpha1.RolloutMinimumAge, until: until, text: "waits out minimumAge until " + format(until)}
+	return &wait{reason: v1alpha1.RolloutMinimumAge, until: until, text: "waits out minimumAge until " + words.Time(until)}
 }
 
 func (p *planner) candidateWait() *wait {
@@ -141,7 +143,7 @@ func (p *planner) describeTrial(trial v1alpha1.Trial) string {
 		text += fmt.Sprintf("; %s, and %d reject it", describeFailures(failures), p.rules.maxFailedNodes)
 	}
 	if shared := len(trial.Failures) - len(failures); shared > 0 {
-		text += fmt.Sprintf("; %s failed as nodes on older images did, which does not count", nodes(shared))
+		text += fmt.Sprintf("; %s failed as nodes on older images did, which does not count", words.Count(shared, "node"))
 	}
 	return text
 }
@@ -152,7 +154,7 @@ func (p *planner) replacing() *wait {
 		return nil
 	}
 	return &wait{reason: v1alpha1.RolloutReplacingNodes, text: fmt.Sprintf("Release %s is stable, and drift has %s to replace%s",
-		p.Stable.Name, nodes(behind), p.describeTrial(lo.FromPtr(p.Probation)))}
+		p.Stable.Name, words.Count(behind, "node"), p.describeTrial(lo.FromPtr(p.Probation)))}
 }
 
 func (p *planner) refused() *wait {
@@ -164,12 +166,4 @@ func (p *planner) refused() *wait {
 		return nil
 	}
 	return &wait{reason: v1alpha1.RolloutNewestRefused, text: fmt.Sprintf("The newest release, %s, is not used, because %s", Name(p.newest), v.why)}
-}
-
-func nodes(n int) string {
-	return fmt.Sprintf("%d %s", n, lo.Ternary(n == 1, "node", "nodes"))
-}
-
-func format(t time.Time) string {
-	return t.UTC().Format(time.RFC3339)
 }

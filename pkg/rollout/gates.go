@@ -12,6 +12,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
@@ -72,7 +73,7 @@ func (g *groupPlan) bedtime() *state {
 	needed := lo.Ternary(g.Managed != nil, g.updateEstimate(), g.plan.rules.joinTimeout)
 	for _, s := range g.plan.observed.Schedules {
 		if at := s.NextSleep(); !at.IsZero() && at.Before(g.now.Add(needed)) && nodegroup.Selects(s.Spec.NodeGroupSelector, g.Group.Group) {
-			return because(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s puts the group to sleep at %s, and a change needs %s", s.Name, timeText(at), needed)
+			return because(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s puts the group to sleep at %s, and a change needs %s", s.Name, words.Time(at), needed)
 		}
 	}
 	return nil
@@ -81,7 +82,7 @@ func (g *groupPlan) bedtime() *state {
 // mayRoll says why instances may not be replaced now. It applies equally to a refresh that is running.
 func (g *groupPlan) mayRoll() *state {
 	if !g.plan.rules.replaces {
-		return because(v1alpha1.NodeGroupReplacementDisabled, "replace.enabled is false, which leaves %s outdated", quantity(len(g.outdated()), "instance"))
+		return because(v1alpha1.NodeGroupReplacementDisabled, "replace.enabled is false, which leaves %s outdated", words.Count(len(g.outdated()), "instance"))
 	}
 	if suspended := g.Suspended(replacementProcesses()...); len(suspended) > 0 {
 		return because(v1alpha1.NodeGroupProcessesSuspended, "the group has suspended %s; resume with aws autoscaling resume-processes", strings.Join(suspended, " and "))
@@ -110,7 +111,7 @@ func (g *groupPlan) budget() *state {
 	}
 	held := because(v1alpha1.NodeGroupAwaitingBudget, "the budgets of NodePool %s allow no disruption for Drifted", pool.Name)
 	if blackout := g.blackout(); blackout.Open && !blackout.Until.IsZero() {
-		held.message += " until " + timeText(blackout.Until)
+		held.message += " until " + words.Time(blackout.Until)
 		held.until = blackout.Until
 	}
 	return held

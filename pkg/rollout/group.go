@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -106,7 +107,7 @@ func (g *groupPlan) rest() *state {
 	}
 	g.status.Failure = nil
 	if start := g.plan.requestStart(); g.Managed == nil && start.After(g.now) {
-		return because(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", timeText(start.Add(-time.Second))).endingAt(start)
+		return because(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", words.Time(start.Add(-time.Second))).endingAt(start)
 	}
 	return cmp.Or(g.prune(), because(v1alpha1.NodeGroupUpToDate, "launches and runs %s", g.imageText(g.goal)))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -82,7 +83,7 @@ func (g *groupPlan) draining() int {
 }
 
 func (g *groupPlan) drainOf(instanceID string) v1alpha1.InstanceDrain {
-	return lo.FindOrElse(g.status.Drains, v1alpha1.InstanceDrain{InstanceID: instanceID, Since: stamp(g.now)},
+	return lo.FindOrElse(g.status.Drains, v1alpha1.InstanceDrain{InstanceID: instanceID, Since: kube.Stamp(g.now)},
 		func(d v1alpha1.InstanceDrain) bool { return d.InstanceID == instanceID })
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -67,7 +68,7 @@ func (p *Plan) readRequest() {
 	case value.Text == previous.Text:
 		p.status.DriftRequest.Value = text
 	default:
-		p.status.DriftRequest = &v1alpha1.GroupDriftRequest{Value: text, Time: stamp(cmp.Or(value.At, p.observed.Now))}
+		p.status.DriftRequest = &v1alpha1.GroupDriftRequest{Value: text, Time: kube.Stamp(cmp.Or(value.At, p.observed.Now))}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -27,7 +29,7 @@ func (p *Plan) Record(action Action, outcome Outcome) {
 	switch action.Kind {
 	case SetImage:
 		if change := g.status.Change; change != nil && change.AMI == action.Change.ImageID {
-			change.WrittenAt = new(stamp(g.now))
+			change.WrittenAt = new(kube.Stamp(g.now))
 		}
 	case PruneVersions:
 		g.status.Change.Pruned = true
@@ -82,7 +84,7 @@ func (g *groupPlan) recordDrain(action Action, outcome Outcome) {
 		}
 		cause.writeTo(&g.status)
 	case outcome.Blocked && g.status.Reason != v1alpha1.NodeGroupDrainTimedOut:
-		because(v1alpha1.NodeGroupDrainBlocked, "node %s is terminated at %s at the latest, and %s", action.Node, timeText(deadline), outcome.Waiting).
+		because(v1alpha1.NodeGroupDrainBlocked, "node %s is terminated at %s at the latest, and %s", action.Node, words.Time(deadline), outcome.Waiting).
 			endingAt(deadline).writeTo(&g.status)
 	}
 }

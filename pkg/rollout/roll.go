@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -91,7 +92,7 @@ func (g *groupPlan) replacing(awsReason string) *state {
 	if g.Err != nil {
 		return failed(g.Err)
 	}
-	s := because(v1alpha1.NodeGroupReplacing, "%s left to replace with new ones on %s", quantity(len(g.outdated()), "instance"), g.imageText(g.status.Roll.AMI))
+	s := because(v1alpha1.NodeGroupReplacing, "%s left to replace with new ones on %s", words.Count(len(g.outdated()), "instance"), g.imageText(g.status.Roll.AMI))
 	if awsReason != "" {
 		return because(s.reason, "%s; AWS says: %s", s.message, awsReason)
 	}

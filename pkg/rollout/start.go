@@ -10,6 +10,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -27,7 +29,7 @@ func (g *groupPlan) startRefresh() *state {
 	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired), SkipMatching: g.skipMatching()}
 	g.status.LaunchHook = true
 	g.status.Roll = &v1alpha1.GroupRoll{
-		AMI: g.goal, StartedAt: stamp(g.now), After: lo.FirstOrEmpty(g.Rolls).ID,
+		AMI: g.goal, StartedAt: kube.Stamp(g.now), After: lo.FirstOrEmpty(g.Rolls).ID,
 		MaxHealthyPercentage: refresh.MaxHealthyPercentage, SkipMatching: refresh.SkipMatching,
 	}
 	if g.plan.rules.drains {
@@ -67,7 +69,7 @@ func (g *groupPlan) replaceable() *state {
 	}
 	ids := lo.Map(outdated, func(m member, _ int) string { return m.ID })
 	return because(v1alpha1.NodeGroupInstancesProtected, "scale-in protection or standby keeps %s outdated (%s); lift it to go on",
-		quantity(len(ids), "instance"), strings.Join(lo.Subset(ids, 0, 5), ", "))
+		words.Count(len(ids), "instance"), strings.Join(lo.Subset(ids, 0, 5), ", "))
 }
 
 // startUpdate has EKS move a managed node group, which changes its image and replaces its instances in one step.
@@ -82,7 +84,7 @@ func (g *groupPlan) startUpdate() *state {
 		return waiting
 	}
 	g.beginChange()
-	g.status.Roll = &v1alpha1.GroupRoll{AMI: g.goal, StartedAt: stamp(g.now)}
+	g.status.Roll = &v1alpha1.GroupRoll{AMI: g.goal, StartedAt: kube.Stamp(g.now)}
 	g.requestUpdate()
 	return g.replacing("")
 }
@@ -123,10 +125,10 @@ func (g *groupPlan) updateFits() *state {
 	estimate := g.updateEstimate()
 	tooSoon := func(end time.Time) bool { return !end.IsZero() && end.Before(g.now.Add(estimate)) }
 	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) {
-		return because(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", timeText(end), estimate)
+		return because(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", words.Time(end), estimate)
 	}
 	if start := g.blackout().Until; tooSoon(start) {
-		return because(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", timeText(start), estimate)
+		return because(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", words.Time(start), estimate)
 	}
 	return nil
 }

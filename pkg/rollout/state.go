@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -51,20 +51,6 @@ func firstOf(checks ...func() *state) *state {
 func (s *state) writeTo(status *v1alpha1.NodeGroupStatus) {
 	status.Reason, status.Message, status.Until = s.reason, s.message, nil
 	if !s.until.IsZero() {
-		status.Until = new(stamp(s.until))
+		status.Until = new(kube.Stamp(s.until))
 	}
-}
-
-// stamp rounds as the API server does, so that a status reads back as it was written.
-func stamp(t time.Time) metav1.Time {
-	return metav1.NewTime(t.Truncate(time.Second))
-}
-
-func timeText(t time.Time) string {
-	return t.UTC().Format(time.RFC3339)
-}
-
-// quantity is "1 instance" or "2 instances".
-func quantity[N int | int32](n N, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
 }

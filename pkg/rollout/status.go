@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // Memory is the status to store before acting. Its reasons stay as they were until the outcome is known, so that an
@@ -86,7 +88,7 @@ func summarize(entries []v1alpha1.NodeGroupStatus, matches func(v1alpha1.NodeGro
 	first := slices.MinFunc(matching, func(a, b v1alpha1.NodeGroupStatus) int { return cmp.Compare(rank(a), rank(b)) })
 	summary := because(first.Reason, "%s: %s", first.NodeGroupReference, first.Message)
 	if len(matching) > 1 {
-		summary.message += fmt.Sprintf(" (and %s in status.groups)", quantity(len(matching)-1, "other"))
+		summary.message += fmt.Sprintf(" (and %s in status.groups)", words.Count(len(matching)-1, "other"))
 	}
 	return summary
 }
@@ -98,7 +100,7 @@ func rank(entry v1alpha1.NodeGroupStatus) int {
 func (p *Plan) condition(conditionType string, against *state) metav1.Condition {
 	condition := metav1.Condition{
 		Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType,
-		ObservedGeneration: p.observed.Binding.Generation, LastTransitionTime: stamp(p.observed.Now),
+		ObservedGeneration: p.observed.Binding.Generation, LastTransitionTime: kube.Stamp(p.observed.Now),
 	}
 	if against != nil {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, string(against.reason), against.message

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -201,9 +202,9 @@ func (g *groupPlan) dryRun() *state {
 	switch {
 	case !g.plan.rules.replaces:
 	case g.Managed != nil:
-		note("have EKS update the group to %s, replacing %s", cmp.Or(g.ReleaseVersion, "that version"), quantity(outdated, "instance"))
+		note("have EKS update the group to %s, replacing %s", cmp.Or(g.ReleaseVersion, "that version"), words.Count(outdated, "instance"))
 	case outdated > 0:
-		note("replace %s, %d at a time", quantity(outdated, "instance"), max(1, g.surge()))
+		note("replace %s, %d at a time", words.Count(outdated, "instance"), max(1, g.surge()))
 	}
 	if waiting := firstOf(g.mayRoll, g.healthy, g.drainable); waiting != nil && outdated > 0 {
 		note("wait (%s): %s", waiting.reason, waiting.message)

@@ -9,6 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -52,7 +54,7 @@ func (g *groupPlan) reject(id, evidence string) {
 	if id == g.status.LastGoodAMI || g.rejected(id) {
 		return
 	}
-	rejections := append(g.plan.status.RejectedAMIs, v1alpha1.RejectedAMI{ID: id, Message: evidence, Time: stamp(g.now)})
+	rejections := append(g.plan.status.RejectedAMIs, v1alpha1.RejectedAMI{ID: id, Message: evidence, Time: kube.Stamp(g.now)})
 	g.plan.status.RejectedAMIs = lo.Subset(rejections, -maxRejections, maxRejections)
 }
 
@@ -141,7 +143,7 @@ func (g *groupPlan) fail(id string, cause *state) {
 	previous := lo.FromPtr(g.status.Failure)
 	count := lo.Ternary(previous.AMI == id && previous.Reason != v1alpha1.NodeGroupAccessDenied, previous.Count, 0) + 1
 	retryAt := cmp.Or(cause.until, g.now.Add(firstDelay<<min(count-1, maxDoublings)))
-	g.status.Failure = &v1alpha1.RollFailure{AMI: id, Reason: cause.reason, Message: cause.message, Count: count, RetryAt: stamp(retryAt)}
+	g.status.Failure = &v1alpha1.RollFailure{AMI: id, Reason: cause.reason, Message: cause.message, Count: count, RetryAt: kube.Stamp(retryAt)}
 }
 
 func (g *groupPlan) failedOn(id string) bool {
@@ -154,5 +156,5 @@ func (g *groupPlan) backingOff() *state {
 		return nil
 	}
 	failure := g.status.Failure
-	return because(failure.Reason, "%s; the next attempt is at %s, or when the spec is edited", failure.Message, timeText(failure.RetryAt.Time)).endingAt(failure.RetryAt.Time)
+	return because(failure.Reason, "%s; the next attempt is at %s, or when the spec is edited", failure.Message, words.Time(failure.RetryAt.Time)).endingAt(failure.RetryAt.Time)
 }

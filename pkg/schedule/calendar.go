@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 const (
@@ -40,7 +41,7 @@ type State struct {
 
 // String reads well after "maintenance is".
 func (s State) String() string {
-	until := s.Until.UTC().Format(time.RFC3339)
+	until := words.Time(s.Until)
 	switch {
 	case s.Open && s.Until.IsZero():
 		return "open"

@@ -10,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // startDraining starts the clock of drainTimeout. Drains are observed only once it runs, so that takes a pass.
@@ -17,7 +20,7 @@ func (p *planner) startDraining() *Note {
 	if p.Status.DrainStartedAt != nil {
 		return nil
 	}
-	p.Status.DrainStartedAt, p.Again = stamp(p.Now), true
+	p.Status.DrainStartedAt, p.Again = new(kube.Stamp(p.Now)), true
 	return note(ReasonDraining, "Starting to drain")
 }
 
@@ -44,7 +47,7 @@ func (p *planner) drain(node *corev1.Node) bool {
 	case p.overdue():
 		if p.holdOn(node, nil) != "" {
 			p.alert(ReasonDrainTimedOut, "drainTimeout ended at %s, so PodDisruptionBudgets and %s no longer hold nodes",
-				format(p.deadline()), karpv1.DoNotDisruptAnnotationKey)
+				words.Time(p.deadline()), karpv1.DoNotDisruptAnnotationKey)
 		}
 		p.do(Step{Verb: ForceDrain, Node: node})
 	default:
@@ -70,7 +73,7 @@ func (p *planner) drainNote(nodes int, of string, holds []string) *Note {
 	if len(holds) == 0 || p.overdue() {
 		return note(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
 	}
-	return note(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, format(p.deadline()), slices.Min(holds))
+	return note(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, words.Time(p.deadline()), slices.Min(holds))
 }
 
 func doNotDisrupt(object metav1.Object) bool {

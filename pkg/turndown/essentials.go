@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -47,9 +48,9 @@ func findEssentials(o Observation) []essential {
 		case isSelf(pod):
 			controller.add(pod, true)
 		case pod.Namespace == self.Namespace && app != "" && pod.Labels[appLabelKey] == app:
-			controller.add(pod, podReady(pod))
+			controller.add(pod, kube.PodReady(pod))
 		case pod.Namespace == metav1.NamespaceSystem && pod.Labels[dnsLabelKey] == dnsApp:
-			dns.add(pod, podReady(pod))
+			dns.add(pod, kube.PodReady(pod))
 		}
 	}
 	return slices.DeleteFunc([]essential{controller, dns}, func(e essential) bool {
@@ -62,12 +63,6 @@ func (e *essential) add(pod *corev1.Pod, working bool) {
 	if working && pod.DeletionTimestamp == nil {
 		e.hosts = append(e.hosts, pod.Spec.NodeName)
 	}
-}
-
-func podReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // hostsOf returns the Ready nodes on which a replica is working.

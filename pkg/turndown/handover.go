@@ -17,6 +17,8 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -61,7 +63,7 @@ func (p *planner) holdsOnLastNodes() []string {
 	return lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string {
 		pods = append(pods, lo.Filter(p.Pods, func(pod *corev1.Pod, _ int) bool {
 			essential := essentialPods.Has(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
-			return pod.Spec.NodeName == node.Name && !essential && podReady(pod) && podutils.IsActive(pod) &&
+			return pod.Spec.NodeName == node.Name && !essential && kube.PodReady(pod) && podutils.IsActive(pod) &&
 				!podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
 		})...)
 		return cmp.Or(p.holdOn(node, essentialPods), p.overdrawnBudget(pods))
@@ -92,10 +94,10 @@ func (p *planner) handOver() *Note {
 		return nil
 	}
 	if p.wakeAt.Sub(p.Now) < HandOverMargin {
-		return note(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", format(p.wakeAt))
+		return note(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", words.Time(p.wakeAt))
 	}
 	if p.Status.HandedOverAt == nil {
-		p.Status.HandedOverAt = stamp(p.Now)
+		p.Status.HandedOverAt = new(kube.Stamp(p.Now))
 	}
 	for _, g := range p.controllerLast(groups) {
 		if !g.updating() {

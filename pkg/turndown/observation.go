@@ -8,10 +8,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -131,5 +131,5 @@ func recordOf(status *v1alpha1.TurndownScheduleStatus, ref v1alpha1.NodeGroupRef
 func instanceOf(node *corev1.Node) string { return nodegroup.InstanceID(node.Spec.ProviderID) }
 
 func isReady(node *corev1.Node) bool {
-	return node != nil && node.DeletionTimestamp == nil && nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+	return kube.NodeReady(node) && node.DeletionTimestamp == nil
 }

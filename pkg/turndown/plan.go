@@ -16,6 +16,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // Plan is what to record, and then what to do.
@@ -138,7 +139,7 @@ func (p *planner) readClock() {
 			// Its own action woke it, and the night has been made longer since that was placed. Sleep starts over.
 			status.HandedOverAt, status.DrainStartedAt = nil, nil
 		} else {
-			status.WokenEarlyUntil = stamp(p.timetable.Next(p.Now))
+			status.WokenEarlyUntil = new(kube.Stamp(p.timetable.Next(p.Now)))
 			p.alert(ReasonWokenEarly, "%s came back before its time, so everything wakes and stays up", g.NodeGroupReference)
 		}
 	}
@@ -146,7 +147,7 @@ func (p *planner) readClock() {
 		p.timetable = p.timetable.awakeUntil(status.WokenEarlyUntil.Time)
 	}
 	next := p.timetable.Next(p.Now)
-	status.NextTransition = &v1alpha1.TurndownTransition{State: v1alpha1.TurndownStateAsleep, Time: *stamp(next)}
+	status.NextTransition = &v1alpha1.TurndownTransition{State: v1alpha1.TurndownStateAsleep, Time: *new(kube.Stamp(next))}
 	if p.timetable.Asleep(p.Now) {
 		status.NextTransition.State = v1alpha1.TurndownStateAwake
 		if !p.Schedule.Spec.DryRun {
@@ -189,10 +190,3 @@ func (p *planner) releaseCordons() {
 		}
 	}
 }
-
-// stamp has the precision that the API server keeps, so that a status compares equal to its saved self.
-func stamp(t time.Time) *metav1.Time {
-	return new(metav1.NewTime(t.UTC().Truncate(time.Second)))
-}
-
-func format(t time.Time) string { return t.UTC().Format(time.RFC3339) }

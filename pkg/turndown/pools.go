@@ -11,6 +11,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 const (
@@ -63,7 +64,7 @@ func (p *planner) emptyPools() *Note {
 	}
 	if len(claims) == 0 {
 		// A controller that dies in mid-launch leaves an instance with no claim. Upstream collects it, but only while it runs.
-		return lo.Ternary(p.overdue(), nil, note(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", format(p.deadline()), nodes))
+		return lo.Ternary(p.overdue(), nil, note(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", words.Time(p.deadline()), nodes))
 	}
 	var holds []string
 	for _, claim := range claims {

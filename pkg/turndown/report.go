@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -72,19 +74,19 @@ func (p *planner) awakeNote() Note {
 	case p.Schedule.Spec.DryRun:
 		return Note{Reason: ReasonDryRun, Message: "Nothing sleeps in a dry run; status.dryRun lists what would"}
 	case p.Status.WokenEarlyUntil != nil:
-		return *note(ReasonAwake, "Woken early from AWS, and awake until %s", format(next.Time.Time))
+		return *note(ReasonAwake, "Woken early from AWS, and awake until %s", words.Time(next.Time.Time))
 	}
-	return *note(ReasonAwake, "Awake until %s", format(next.Time.Time))
+	return *note(ReasonAwake, "Awake until %s", words.Time(next.Time.Time))
 }
 
 func (p *planner) asleepNote() Note {
 	if p.Status.HandedOverAt != nil {
-		return *note(ReasonAsleep, "Asleep until %s, when AWS brings the groups back; to wake sooner, run status.wakeCommands", format(p.wakeAt))
+		return *note(ReasonAsleep, "Asleep until %s, when AWS brings the groups back; to wake sooner, run status.wakeCommands", words.Time(p.wakeAt))
 	}
 	if kept := len(p.Status.KeptNodes); kept > 0 {
-		return *note(ReasonAsleep, "Asleep until %s, but for %d node(s) in status.keptNodes", format(p.wakeAt), kept)
+		return *note(ReasonAsleep, "Asleep until %s, but for %d node(s) in status.keptNodes", words.Time(p.wakeAt), kept)
 	}
-	return *note(ReasonAsleep, "Asleep until %s", format(p.wakeAt))
+	return *note(ReasonAsleep, "Asleep until %s", words.Time(p.wakeAt))
 }
 
 // trouble is why the schedule is not Ready. What a person has to fix comes before what may pass.
@@ -116,7 +118,7 @@ func (p *planner) setCondition(conditionType string, isTrue bool, why Note) {
 		Reason:             why.Reason,
 		Message:            lo.Ellipsis(strings.ReplaceAll(why.Message, "\n", "; "), maxMessageLength),
 		ObservedGeneration: p.Schedule.Generation,
-		LastTransitionTime: *stamp(p.Now),
+		LastTransitionTime: *new(kube.Stamp(p.Now)),
 	})
 	p.Status.Conditions = lo.Map(conditions, func(c metav1.Condition, _ int) status.Condition { return status.Condition(c) })
 }

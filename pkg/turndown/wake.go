@@ -10,6 +10,8 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -72,7 +74,7 @@ func (p *planner) restore(g Group, record *v1alpha1.SleepingNodeGroup) *Note {
 	saved, now := record.Saved, g.size()
 	size := nodegroup.Size{Min: saved.Min, Max: max(saved.Max, now.Max), Desired: max(saved.Desired, now.Desired)}
 	if g.sized(size) && !g.updating() {
-		record.RestoredAt = cmp.Or(record.RestoredAt, stamp(p.Now))
+		record.RestoredAt = cmp.Or(record.RestoredAt, new(kube.Stamp(p.Now)))
 		return nil
 	}
 	record.RestoredAt = nil
@@ -93,7 +95,7 @@ func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *Note 
 		return nil
 	}
 	if giveUp := record.RestoredAt.Add(groupsHeadStart); p.Now.Before(giveUp) {
-		return note(ReasonAwaitingNodes, "%s has %d of %d nodes Ready; waiting until %s at most", g.NodeGroupReference, ready, record.Saved.Desired, format(giveUp))
+		return note(ReasonAwaitingNodes, "%s has %d of %d nodes Ready; waiting until %s at most", g.NodeGroupReference, ready, record.Saved.Desired, words.Time(giveUp))
 	}
 	p.alert(ReasonNodesMissing, "%s has its daytime size, but only %d of %d nodes are Ready; see its scaling activities in AWS",
 		g.NodeGroupReference, ready, record.Saved.Desired)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -18,7 +19,7 @@ func (p *planner) placeWakeActions() (wait *Note) {
 		}
 		record := recordOf(&p.Status, g.NodeGroupReference)
 		action := wakeAction(*record.Saved, p.wakeAt, g.Waking.Actions)
-		record.WakeActionAt = stamp(action.Start)
+		record.WakeActionAt = new(kube.Stamp(action.Start))
 		if !slices.ContainsFunc(g.Waking.Actions, func(placed nodegroup.ScheduledAction) bool { return sameAction(placed, action) }) {
 			p.do(Step{Verb: PutWakeAction, Group: g.Group, Action: action})
 			wait = note(ReasonPlacingWakeAction, "Staying up until the wake action of %s has been read back from AWS", g.NodeGroupReference)

@@ -15,6 +15,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -60,7 +61,7 @@ func (p *planner) nightWarnings() []string {
 		from = p.timetable.Next(from)
 	}
 	if until := p.timetable.Next(from); until.Sub(from) > longNight {
-		return []string{fmt.Sprintf("this sleep lasts until %s; check wake and override.until", format(until))}
+		return []string{fmt.Sprintf("this sleep lasts until %s; check wake and override.until", words.Time(until))}
 	}
 	return nil
 }

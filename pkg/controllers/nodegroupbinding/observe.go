@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	nodegroupprovider "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/rollout"
@@ -102,7 +102,7 @@ func (c *Controller) nodes(ctx context.Context) (map[string]rollout.Node, error)
 		node := &list.Items[i]
 		nodes[nodegroup.InstanceID(node.Spec.ProviderID)] = rollout.Node{
 			Name:            node.Name,
-			Ready:           nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue,
+			Ready:           kube.NodeReady(node),
 			OSImage:         node.Status.NodeInfo.OSImage,
 			KubeletVersion:  node.Status.NodeInfo.KubeletVersion,
 			HostsController: hosts.Has(node.Name),

@@ -13,13 +13,13 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // Provider reads through upstream's cache, and starts no informer that upstream does not have.
@@ -80,7 +80,7 @@ func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim,
 		return observed, client.IgnoreNotFound(fmt.Errorf("getting node, %w", err))
 	}
 	observed.Name = node.Name
-	observed.Ready = nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+	observed.Ready = kube.NodeReady(node)
 	observed.Unschedulable, observed.CordonedBy, observed.Tainted = node.Spec.Unschedulable, drain.CordonedBy(node), isTainted(node)
 	if observed.DriftedAt.IsZero() {
 		return observed, nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // WorkloadsOn returns the controllers of the pods that would move if a node went. A pod without one never comes back, so it is left out.
@@ -83,7 +84,7 @@ func (p *Provider) countPods(ctx context.Context, workloads []v1alpha1.Displaced
 				continue
 			}
 			count := counts[owner.UID]
-			if isReady(pod) && !slices.Contains(goneNodes, pod.Spec.NodeName) {
+			if kube.PodReady(pod) && !slices.Contains(goneNodes, pod.Spec.NodeName) {
 				count.ready++
 			} else {
 				count.starting++
@@ -92,12 +93,6 @@ func (p *Provider) countPods(ctx context.Context, workloads []v1alpha1.Displaced
 		}
 	}
 	return counts, nil
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // replicas asks the kinds that upstream's role may read. It bypasses the cache, which would start to hold every one of them.

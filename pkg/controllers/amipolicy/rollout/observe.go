@@ -20,6 +20,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
@@ -94,7 +95,7 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
 		described.State = release.NodeUnregistered
 	case !initialized.IsTrue():
 		described.State = release.NodeUninitialized
-		described.TakesPods = nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+		described.TakesPods = kube.NodeReady(node)
 	default:
 		ready := nodeutils.GetCondition(node, corev1.NodeReady)
 		described.State = lo.Ternary(ready.Status == corev1.ConditionTrue, release.NodeReady, release.NodeNotReady)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // state is what became of a request. It is a label of the metric.
@@ -47,7 +48,7 @@ func (a answer) event(object client.Object) events.Event {
 
 func accepted(request drift.Request, now time.Time) answer {
 	a := answer{state: stateActive, reason: "DriftRequestAccepted"}
-	switch cutoff := request.Cutoff.UTC().Format(time.RFC3339); {
+	switch cutoff := words.Time(request.Cutoff); {
 	case request.Cutoff.IsZero():
 		a.message = fmt.Sprintf("%s=%s drifts this node", request.Key, request.Value)
 	case request.Cutoff.After(now):
@@ -75,7 +76,7 @@ func withoutNodePool(request drift.Request, nodeClaim *karpv1.NodeClaim) answer 
 
 func tooEarly(request drift.Request, nodeClaim *karpv1.NodeClaim) answer {
 	return ignored(request.Key, request.Value,
-		fmt.Sprintf("the node was created after that time, at %s; write a later time, or true", nodeClaim.CreationTimestamp.UTC().Format(time.RFC3339)))
+		fmt.Sprintf("the node was created after that time, at %s; write a later time, or true", words.Time(nodeClaim.CreationTimestamp.Time)))
 }
 
 func legacyOnGroup(request drift.Request) answer {

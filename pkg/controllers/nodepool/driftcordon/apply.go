@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/karpenter/pkg/events"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // apply releases nodes before it cordons others, so that the cap holds in between.
@@ -49,8 +49,7 @@ func (c *Controller) set(ctx context.Context, observed drift.Node, cordon drift.
 	case cordon.Mode == v1alpha1.CordonModePreferNoSchedule:
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: apis.DriftedTaintKey, Effect: corev1.TaintEffectPreferNoSchedule})
 	case cordon.Mode == v1alpha1.CordonModeNoSchedule && !node.Spec.Unschedulable:
-		node.Spec.Unschedulable = true
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, apis.CordonedByAnnotationKey, cordon.Owner)
+		kube.Cordon(node, cordon.Owner)
 	}
 	if equality.Semantic.DeepEqual(node, stored) {
 		return nil
@@ -66,10 +65,9 @@ func (c *Controller) set(ctx context.Context, observed drift.Node, cordon drift.
 // release removes what a DriftPolicy put on the node, and nothing else.
 func release(node *corev1.Node) {
 	if drift.IsPolicyOwner(drain.CordonedBy(node)) {
-		node.Spec.Unschedulable = false
-		delete(node.Annotations, apis.CordonedByAnnotationKey)
+		kube.Uncordon(node)
 	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == apis.DriftedTaintKey })
+	kube.RemoveDriftedTaint(node)
 }
 
 func cordonEvent(node *corev1.Node, observed drift.Node, cordon drift.Cordon) events.Event {

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
 )
 
 // Register watches only what should not wait for a poll. Each pass calls AWS, so a busy cluster must not cause many.
@@ -48,5 +48,5 @@ func (c *Controller) enqueue(wanted func(*v1alpha1.TurndownSchedule) bool) handl
 
 func isReadyGroupNode(object client.Object) bool {
 	node, ok := object.(*corev1.Node)
-	return ok && node.Labels[karpv1.NodePoolLabelKey] == "" && nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+	return ok && node.Labels[karpv1.NodePoolLabelKey] == "" && kube.NodeReady(node)
 }

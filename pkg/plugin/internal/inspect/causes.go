@@ -15,6 +15,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // driftCauses puts upstream's reasons in words. One that is not here is shown as it is.
@@ -37,19 +38,19 @@ func (s subject) causes() []Finding {
 		if request := drift.Evaluate(s.claim, s.requests(), s.Now).Cause; request != nil && drifted.Reason == apis.DriftReasonRequested {
 			why = "requested by " + request.String()
 		}
-		causes = append(causes, Finding{Reason: drifted.Reason, Message: fmt.Sprintf("drifted since %s: %s", stamp(drifted.LastTransitionTime.Time), why)})
+		causes = append(causes, Finding{Reason: drifted.Reason, Message: fmt.Sprintf("drifted since %s: %s", words.Time(drifted.LastTransitionTime.Time), why)})
 	}
 	if taken := condition(s.claim, karpv1.ConditionTypeDisruptionReason); taken.Status == metav1.ConditionTrue && taken.Reason != string(karpv1.DisruptionReasonDrifted) {
-		causes = append(causes, Finding{Reason: taken.Reason, Message: "Karpenter chose to disrupt it at " + stamp(taken.LastTransitionTime.Time)})
+		causes = append(causes, Finding{Reason: taken.Reason, Message: "Karpenter chose to disrupt it at " + words.Time(taken.LastTransitionTime.Time)})
 	}
 	if expiry, ok := s.expiry(); ok && !expiry.After(s.Now) {
-		causes = append(causes, Finding{Reason: "Expired", Message: "it reached its expireAfter at " + stamp(expiry)})
+		causes = append(causes, Finding{Reason: "Expired", Message: "it reached its expireAfter at " + words.Time(expiry)})
 	}
 	if schedule := s.asleep(); schedule != nil {
 		causes = append(causes, Finding{Reason: "Turndown", Message: "TurndownSchedule " + schedule.Name + " is putting its pool to sleep"})
 	}
 	if deleting(s.claim) && len(causes) == 0 {
-		causes = append(causes, Finding{Reason: "Deleted", Message: "its NodeClaim was deleted at " + stamp(s.claim.DeletionTimestamp.Time)})
+		causes = append(causes, Finding{Reason: "Deleted", Message: "its NodeClaim was deleted at " + words.Time(s.claim.DeletionTimestamp.Time)})
 	}
 	return causes
 }
@@ -101,7 +102,7 @@ func (s subject) requestNotes() []Finding {
 		notes = append(notes, Finding{Reason: "RequestNotAnswered", Message: "drift is requested by " + verdict.Cause.String() + ", and the controller has not marked the node yet",
 			Fix: "if this lasts: kubectl karpenter doctor"})
 	case !verdict.Next.IsZero():
-		notes = append(notes, Finding{Reason: "RequestPending", Until: verdict.Next.UTC(), Message: "a request makes it drift at " + stamp(verdict.Next)})
+		notes = append(notes, Finding{Reason: "RequestPending", Until: verdict.Next.UTC(), Message: "a request makes it drift at " + words.Time(verdict.Next)})
 	}
 	return notes
 }
@@ -136,7 +137,7 @@ func (s subject) releaseNotes() []Finding {
 func (s subject) upstreamNotes() []Finding {
 	var notes []Finding
 	if expiry, ok := s.expiry(); ok && expiry.After(s.Now) {
-		notes = append(notes, Finding{Reason: "Expires", Until: expiry.UTC(), Message: "it expires at " + stamp(expiry) + ", whatever the budgets and windows say"})
+		notes = append(notes, Finding{Reason: "Expires", Until: expiry.UTC(), Message: "it expires at " + words.Time(expiry) + ", whatever the budgets and windows say"})
 	}
 	if grace := s.claim.Spec.TerminationGracePeriod; grace != nil && len(s.podHolds()) > 0 {
 		notes = append(notes, Finding{Reason: "TerminationGracePeriod", Message: fmt.Sprintf("its pods can delay a drain by at most %s", grace.Duration)})

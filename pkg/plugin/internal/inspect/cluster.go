@@ -2,7 +2,6 @@
 package inspect
 
 import (
-	"fmt"
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
@@ -100,13 +99,7 @@ func leaving(claim *karpv1.NodeClaim) bool {
 	return deleting(claim) || is(claim, karpv1.ConditionTypeDisruptionReason)
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 func timeOf(t *metav1.Time) time.Time { return lo.FromPtr(t).UTC() }
-
-func count[N int | int32](n N, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
-}
 
 // stoppedClock gives upstream's functions the time of the snapshot. They ask it for nothing else.
 type stoppedClock struct {

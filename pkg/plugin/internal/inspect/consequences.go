@@ -10,6 +10,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 func (c *Cluster) poolConsequences() []Finding {
@@ -22,7 +23,7 @@ func (c *Cluster) maintenanceConsequences(pool *karpv1.NodePool) []Finding {
 	drifted := lo.CountBy(c.claimsOf(pool), func(claim *karpv1.NodeClaim) bool { return is(claim, karpv1.ConditionTypeDrifted) && !leaving(claim) })
 	if drifted > 0 && len(c.maintenanceHolds(pool)) > 0 {
 		return []Finding{{Reason: "DriftReleased",
-			Message: fmt.Sprintf("NodePool %s has %s that a DriftPolicy holds, and replacement starts as soon as the policy goes", pool.Name, count(drifted, "drifted node")),
+			Message: fmt.Sprintf("NodePool %s has %s that a DriftPolicy holds, and replacement starts as soon as the policy goes", pool.Name, words.Count(drifted, "drifted node")),
 			Fix:     `to keep holding them, first add the budget {nodes: "0", reasons: [Drifted]} to the pool`}}
 	}
 	if policy := drift.NewPolicies(c.DriftPolicies).Governing(pool); policy != nil && (!policy.Open(c.Now) || !policy.Maintenance(c.Now).Until.IsZero()) {
@@ -49,7 +50,7 @@ func (c *Cluster) pauseConsequences(pool *karpv1.NodePool) []Finding {
 	}
 	// A static pool may have no other limit.
 	limit := lo.Ternary(pool.Spec.Replicas != nil, "nodes", "cpu")
-	return []Finding{{Reason: "PauseIgnored", Message: fmt.Sprintf("stock ignores that NodePool %s is paused until %s", pool.Name, stamp(until)),
+	return []Finding{{Reason: "PauseIgnored", Message: fmt.Sprintf("stock ignores that NodePool %s is paused until %s", pool.Name, words.Time(until)),
 		Fix: fmt.Sprintf(`to keep it from launching, set its limits.%s to "0"`, limit)}}
 }
 
@@ -61,7 +62,7 @@ func (c *Cluster) requestConsequences(pool *karpv1.NodePool) []Finding {
 	if requested == 0 {
 		return nil
 	}
-	return []Finding{{Reason: "RequestIgnored", Message: fmt.Sprintf("stock ignores the drift requests for %s of NodePool %s", count(requested, "node"), pool.Name)}}
+	return []Finding{{Reason: "RequestIgnored", Message: fmt.Sprintf("stock ignores the drift requests for %s of NodePool %s", words.Count(requested, "node"), pool.Name)}}
 }
 
 func (c *Cluster) classConsequences() []Finding {

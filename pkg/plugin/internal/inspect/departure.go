@@ -13,6 +13,8 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 // Departure is the plan for going back to stock Karpenter.
@@ -89,11 +91,11 @@ func deletionEffect(object client.Object) string {
 	switch object := object.(type) {
 	case *v1alpha1.TurndownSchedule:
 		if pools, groups := len(object.Status.NodePools), len(object.Status.NodeGroups); pools+groups > 0 {
-			return fmt.Sprintf("delete, which wakes %s and %s", count(groups, "node group"), count(pools, "NodePool"))
+			return fmt.Sprintf("delete, which wakes %s and %s", words.Count(groups, "node group"), words.Count(pools, "NodePool"))
 		}
 	case *v1alpha1.NodeGroupBinding:
 		if groups := len(object.Status.Groups); groups > 0 {
-			return "delete, which finishes any drains and takes our lifecycle hooks off " + count(groups, "group")
+			return "delete, which finishes any drains and takes our lifecycle hooks off " + words.Count(groups, "group")
 		}
 	}
 	return "delete"
@@ -122,9 +124,8 @@ func cleanups[T client.Object](kind string, objects []T) []Step {
 func uncordon(node *corev1.Node) (changed bool) {
 	before := node.DeepCopy()
 	if _, ours := node.Annotations[apis.CordonedByAnnotationKey]; ours {
-		node.Spec.Unschedulable = false
-		delete(node.Annotations, apis.CordonedByAnnotationKey)
+		kube.Uncordon(node)
 	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == apis.DriftedTaintKey })
+	kube.RemoveDriftedTaint(node)
 	return !equality.Semantic.DeepEqual(before, node)
 }

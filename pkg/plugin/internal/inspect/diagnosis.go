@@ -15,6 +15,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/userdata"
 )
 
@@ -148,7 +149,7 @@ func (c *Cluster) permissionProblems(warnings []*corev1.Event) []Finding {
 	})
 	return lo.Map(lo.UniqBy(denials, func(event *corev1.Event) string { return event.Message }), func(event *corev1.Event, _ int) Finding {
 		return Finding{Reason: "Permissions", Fix: fixDenial(event.Message),
-			Message: fmt.Sprintf("%s/%s, at %s: %s", event.InvolvedObject.Kind, event.InvolvedObject.Name, stamp(event.LastTimestamp.Time), event.Message)}
+			Message: fmt.Sprintf("%s/%s, at %s: %s", event.InvolvedObject.Kind, event.InvolvedObject.Name, words.Time(event.LastTimestamp.Time), event.Message)}
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 )
 
 const (
@@ -73,7 +74,7 @@ func doNotDisruptHold(pod *corev1.Pod) Finding {
 	}
 	if duration, err := time.ParseDuration(pod.Annotations[karpv1.DoNotDisruptAnnotationKey]); err == nil && pod.Status.StartTime != nil {
 		hold.Until = pod.Status.StartTime.Add(duration).UTC()
-		hold.Message += " until " + stamp(hold.Until)
+		hold.Message += " until " + words.Time(hold.Until)
 	}
 	return hold
 }
@@ -102,7 +103,7 @@ func (s subject) drainHolds() []Finding {
 	for _, pod := range awaited {
 		if deleting(pod) {
 			holds = append(holds, Finding{Reason: "PodTerminating", Until: timeOf(pod.DeletionTimestamp),
-				Message: fmt.Sprintf("pod %s/%s has until %s to stop", pod.Namespace, pod.Name, stamp(pod.DeletionTimestamp.Time))})
+				Message: fmt.Sprintf("pod %s/%s has until %s to stop", pod.Namespace, pod.Name, words.Time(pod.DeletionTimestamp.Time))})
 		}
 	}
 	if deadline, err := time.Parse(time.RFC3339, s.claim.Annotations[karpv1.NodeClaimTerminationTimestampAnnotationKey]); err == nil {
@@ -132,7 +133,7 @@ func atMostUntil(holds []Finding, deadline time.Time) []Finding {
 	for i := range holds {
 		if holds[i].Until.IsZero() || holds[i].Until.After(deadline) {
 			holds[i].Until = deadline.UTC()
-			holds[i].Message += ", at the latest until " + stamp(deadline)
+			holds[i].Message += ", at the latest until " + words.Time(deadline)
 		}
 	}
 	return holds
@@ -185,7 +186,7 @@ func launchFailed(claim *karpv1.NodeClaim) bool {
 func launchProgress(claim *karpv1.NodeClaim) Finding {
 	step := lo.FindOrElse([]string{karpv1.ConditionTypeLaunched, karpv1.ConditionTypeRegistered}, karpv1.ConditionTypeInitialized,
 		func(step string) bool { return !is(claim, step) })
-	message := fmt.Sprintf("NodeClaim %s, created at %s, has not %s", claim.Name, stamp(claim.CreationTimestamp.Time), strings.ToLower(step))
+	message := fmt.Sprintf("NodeClaim %s, created at %s, has not %s", claim.Name, words.Time(claim.CreationTimestamp.Time), strings.ToLower(step))
 	if detail := condition(claim, step).Message; detail != "" {
 		message += ": " + detail
 	}
@@ -198,7 +199,7 @@ func (s subject) unreadablePolicyHolds() []Finding {
 	if event == nil || governor(s.pool, v1alpha1.DriftPolicyKind) == "" {
 		return nil
 	}
-	return []Finding{{Reason: "PolicyUnreadable", Message: fmt.Sprintf("the controller reported at %s: %s", stamp(event.LastTimestamp.Time), event.Message),
+	return []Finding{{Reason: "PolicyUnreadable", Message: fmt.Sprintf("the controller reported at %s: %s", words.Time(event.LastTimestamp.Time), event.Message),
 		Fix: "kubectl karpenter doctor"}}
 }
 
@@ -214,7 +215,7 @@ func (s subject) reportedHolds() []Finding {
 	if lo.SomeBy(seenDirectly, func(words string) bool { return strings.HasPrefix(strings.ToLower(event.Message), words) }) {
 		return nil
 	}
-	return []Finding{{Reason: event.Reason, Message: fmt.Sprintf("Karpenter reported at %s: %s", stamp(event.LastTimestamp.Time), event.Message),
+	return []Finding{{Reason: event.Reason, Message: fmt.Sprintf("Karpenter reported at %s: %s", words.Time(event.LastTimestamp.Time), event.Message),
 		Fix: "check that its pods fit a NodePool, and that the pool is within its limits"}}
 }
 

@@ -8,12 +8,13 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
@@ -48,10 +49,10 @@ func (c *Cluster) pauseHolds(pool *karpv1.NodePool) []Finding {
 		if owner, ok := lo.Find(c.Schedules, func(s *v1alpha1.TurndownSchedule) bool { return slices.Contains(s.Status.NodePools, pool.Name) }); ok {
 			fix = "kubectl karpenter turndown wake " + owner.Name + " --for 2h"
 		}
-		holds = append(holds, Finding{Reason: "Asleep", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is asleep, at the latest until %s", pool.Name, stamp(until)), Fix: fix})
+		holds = append(holds, Finding{Reason: "Asleep", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is asleep, at the latest until %s", pool.Name, words.Time(until)), Fix: fix})
 	}
 	if until, err := apis.ParseTime(pool.Annotations[apis.PausedUntilAnnotationKey]); err == nil && until.After(c.Now) {
-		holds = append(holds, Finding{Reason: "Paused", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is paused until %s", pool.Name, stamp(until)),
+		holds = append(holds, Finding{Reason: "Paused", Until: until.UTC(), Message: fmt.Sprintf("NodePool %s is paused until %s", pool.Name, words.Time(until)),
 			Fix: fmt.Sprintf("kubectl annotate nodepool %s %s-", pool.Name, apis.PausedUntilAnnotationKey)})
 	}
 	return holds
@@ -91,11 +92,11 @@ func (c *Cluster) budgetHolds(pool *karpv1.NodePool) []Finding {
 		case !forDrift || allowed > len(spent):
 			continue
 		case allowed > 0:
-			hold.Message = fmt.Sprintf("%s allows %s at a time, and is used up by %s", name, count(allowed, "node"), sample(spent))
+			hold.Message = fmt.Sprintf("%s allows %s at a time, and is used up by %s", name, words.Count(allowed, "node"), sample(spent))
 		default:
 			hold.Message = name + " allows none"
 			if hold.Until = c.budgetEnd(budget); !hold.Until.IsZero() {
-				hold.Message += " until " + stamp(hold.Until)
+				hold.Message += " until " + words.Time(hold.Until)
 			}
 		}
 		holds = append(holds, hold)
@@ -117,7 +118,7 @@ func (c *Cluster) budgetUse(pool *karpv1.NodePool) (nodes int, spent []string) {
 			spent = append(spent, node.Name+" (rebooting)")
 		case leaving(claim):
 			spent = append(spent, node.Name+" (being replaced)")
-		case nodeutils.GetCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue:
+		case !kube.NodeReady(node):
 			spent = append(spent, node.Name+" (NotReady)")
 		}
 	}

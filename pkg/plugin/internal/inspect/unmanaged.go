@@ -2,13 +2,13 @@ package inspect
 
 import (
 	"fmt"
-	"path"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 const managedNodeGroupLabelKey = "eks.amazonaws.com/nodegroup"
@@ -20,7 +20,7 @@ func (c *Cluster) explainUnmanaged(node *corev1.Node) Explanation {
 		for _, group := range binding.Status.Groups {
 			says := Finding{Reason: string(group.Reason), Until: timeOf(group.Until),
 				Message: fmt.Sprintf("NodeGroupBinding %s, for %s: %s", binding.Name, group.NodeGroupReference, group.Message)}
-			if lo.SomeBy(group.Drains, func(d v1alpha1.InstanceDrain) bool { return d.InstanceID == path.Base(node.Spec.ProviderID) }) {
+			if lo.SomeBy(group.Drains, func(d v1alpha1.InstanceDrain) bool { return d.InstanceID == nodegroup.InstanceID(node.Spec.ProviderID) }) {
 				e.State, e.Causes = NodeReplacing, append(e.Causes, says)
 			} else if mayBelong(node, group.NodeGroupReference) {
 				e.Notes = append(e.Notes, says)
