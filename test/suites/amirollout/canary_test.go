@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -23,12 +25,16 @@ var _ = Describe("A canary stage", func() {
 		f, stable := newFixture("headline", "al2023@latest").withCanary("1s"), env.AWS.Recommended(simaws.AL2023)
 		canary, main := f.pool("canary", 0), f.pool("main", 0)
 		canary.Spec.Replicas, main.Spec.Replicas = nil, nil
-		canaryApp, mainApp := objects.Deployment(canary.Name, 2, objects.InPool(canary)), objects.Deployment(main.Name, 1, objects.InPool(main))
+		// Upstream replaces a second node beside a first only if its pods do not fit the first's replacement, which has yet to join.
+		canaryApps := lo.Map(ec2.Zones()[:2], func(zone string, _ int) *appsv1.Deployment {
+			return objects.Deployment(canary.Name+"-"+zone, 1, lo.Assign(objects.InPool(canary), map[string]string{corev1.LabelTopologyZone: zone}))
+		})
+		mainApp := objects.Deployment(main.Name, 1, objects.InPool(main))
 		env.RestartController() // Upstream's cache may hold a release from an earlier spec.
-		apply(f.class, canary, main, canaryApp, mainApp)
-		env.EventuallyExpectReady(canaryApp, mainApp)
+		apply(f.class, canary, main, canaryApps[0], canaryApps[1], mainApp)
+		env.EventuallyExpectReady(canaryApps[0], canaryApps[1], mainApp)
 		originals := env.EventuallyExpectNodes(objects.InPool(canary), 2)
-		canaryReady, mainReady := env.WatchReady(canaryApp), env.WatchReady(mainApp)
+		firstReady, secondReady, mainReady := env.WatchReady(canaryApps[0]), env.WatchReady(canaryApps[1]), env.WatchReady(mainApp)
 
 		By("changing nothing when the policy is created")
 		before := environment.Current(env, f.class).Status.AMIs
@@ -57,7 +63,7 @@ var _ = Describe("A canary stage", func() {
 			Expect(environment.Current(env, &original).DeletionTimestamp).To(BeNil())
 		}
 		Expect(everLaunched(main)).To(ConsistOf(stable.ImageID(), stable.ImageID()))
-		Expect([]int{canaryReady.Lowest(), mainReady.Lowest()}).To(Equal([]int{2, 1}))
+		Expect([]int{firstReady.Lowest(), secondReady.Lowest(), mainReady.Lowest()}).To(Equal([]int{1, 1, 1}))
 		Expect(env.EventuallyExpectEvent(f.policy, "ReleaseRejected").Message).To(ContainSubstring("NeverJoined"))
 		Expect(f.metric("rejections_total", map[string]string{"reason": "Unhealthy"})()).To(Equal(1.0))
 		Expect(f.ami("list")).To(MatchRegexp(bad.Version + ` +Rejected`))
