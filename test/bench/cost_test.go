@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"testing"
 	"time"
 
@@ -24,8 +25,9 @@ import (
 )
 
 var (
-	costRounds = flag.Int("rounds", 3, "How many turns each controller takes at each size in BenchmarkCost")
-	costIdle   = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller, after half as long to settle")
+	costRounds   = flag.Int("rounds", 3, "How many turns each controller takes at each size in BenchmarkCost")
+	costIdle     = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller, after half as long to settle")
+	costProfiles = flag.String("profiles", "", "A directory for BenchmarkCost's CPU and heap profiles. Taking them disturbs its figures")
 )
 
 // costCluster is a standing fleet, and a second pool in which each turn launches and replaces a few nodes.
@@ -134,6 +136,9 @@ func (c *costCluster) compare(size int) costComparison {
 func (c *costCluster) swapTo(binary string) {
 	c.StopController()
 	// Renewals of the Lease would hide the writes that are being counted.
-	c.Controller.Configure(sandbox.ControllerOptions{Binary: binary, Env: map[string]string{"DISABLE_LEADER_ELECTION": "true"}})
+	c.Controller.Configure(sandbox.ControllerOptions{Binary: binary, Env: map[string]string{
+		"DISABLE_LEADER_ELECTION": "true",
+		"ENABLE_PROFILING":        strconv.FormatBool(*costProfiles != ""),
+	}})
 	c.StartController()
 }

@@ -28,16 +28,17 @@ type costTurn struct {
 	idleCPU, idleWrites, idleAWSCalls float64
 	awsCallsByOperation               map[string]int
 	// These are in seconds.
-	podToNode, driftToReplacement, rollCPU float64
+	podToNode, driftToReplacement, startCPU, rollCPU float64
 }
 
 func (c *costCluster) takeTurn(binary string) (turn costTurn) {
 	c.swapTo(binary)
 	c.Eventually(func() float64 { return c.Metric("karpenter_cluster_state_synced", nil) }).Should(Equal(1.0))
 	time.Sleep(*costIdle / 2)
-	c.watchIdle(&turn)
-	c.launch(&turn)
-	c.roll(&turn)
+	turn.startCPU = c.cpuSeconds()
+	c.profile("idle", *costIdle, func() { c.watchIdle(&turn) })
+	c.profile("launch", profiledWork, func() { c.launch(&turn) })
+	c.profile("roll", profiledWork, func() { c.roll(&turn) })
 
 	c.ExpectPatched(c.rolling, func() { c.rolling.Spec.Replicas = new(int32(0)) })
 	c.EventuallyExpectReady(c.rolling)

@@ -58,6 +58,15 @@ func (c *Controller) Metrics(ctx context.Context) (Metrics, error) {
 	return families, nil
 }
 
+// Profile returns what pprof serves under a name, such as heap or profile?seconds=30. It needs ENABLE_PROFILING.
+func (c *Controller) Profile(ctx context.Context, name string) ([]byte, error) {
+	r := c.running()
+	if r == nil {
+		return nil, errNotRunning
+	}
+	return getSlowly(ctx, r.metricsPort, "/debug/pprof/"+name)
+}
+
 // Ready is an error unless the controller passes its readiness probe.
 func (c *Controller) Ready(ctx context.Context) error {
 	r := c.running()
@@ -71,6 +80,10 @@ func (c *Controller) Ready(ctx context.Context) error {
 func get(ctx context.Context, port int, path string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	return getSlowly(ctx, port, path)
+}
+
+func getSlowly(ctx context.Context, port int, path string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+process.Loopback(port)+path, nil)
 	if err != nil {
 		return nil, fmt.Errorf("getting %s, %w", path, err)
