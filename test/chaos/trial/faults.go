@@ -27,7 +27,7 @@ func (t *trial) supervise(ctx context.Context) error {
 	if t.keptDown || t.Controller.Running() {
 		return nil
 	}
-	if crash := t.Controller.Crash(); crash != nil && !strings.Contains(crash.Error(), "leader election lost") {
+	if crash := t.Controller.Crash(); crash != nil && !t.Controller.LostLease() {
 		t.crashed(crash.Error())
 	}
 	if !t.Controller.HasStandby() {

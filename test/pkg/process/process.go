@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,6 +37,8 @@ type Process struct {
 	cmd       *exec.Cmd
 	signalled atomic.Bool
 	exited    chan struct{}
+	// stderr is kept apart, since two replicas share a log. It is read only after the exit.
+	stderr lastBytes
 }
 
 // Start runs a server in a process group of its own, so that Ctrl-C reaches only the parent, which stops things in order.
@@ -44,22 +47,23 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening log, %w", err)
 	}
-	defer func() { _ = log.Close() }()
 	cmd := exec.Command(spec.Path, spec.Args...)
+	p := &Process{spec: spec, cmd: cmd, exited: make(chan struct{})}
 	cmd.Env = append([]string{}, spec.Env...) // A nil Env would inherit ours.
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr = log, io.MultiWriter(log, &p.stderr)
+	cmd.WaitDelay = time.Second // A child of the server may keep its stderr open.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("starting %s, %w", filepath.Base(spec.Path), err)
+		return nil, errors.Join(fmt.Errorf("starting %s, %w", filepath.Base(spec.Path), err), log.Close())
 	}
 	watchdog, err := startWatchdog(cmd.Process.Pid)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting watchdog, %w", err), cmd.Process.Kill(), cmd.Wait())
+		return nil, errors.Join(fmt.Errorf("starting watchdog, %w", err), cmd.Process.Kill(), cmd.Wait(), log.Close())
 	}
-	p := &Process{spec: spec, cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // Crash reports the state.
+		_ = log.Close()
 		_ = watchdog.Process.Kill()
 		_ = watchdog.Wait()
 	}()
@@ -112,7 +116,16 @@ func (p *Process) Crash() error {
 	if p.Running() || p.signalled.Load() {
 		return nil
 	}
-	return fmt.Errorf("%s exited by itself (%s), and its log ends:\n%s", filepath.Base(p.spec.Path), p.cmd.ProcessState, Tail(p.spec.Log, tailLines))
+	tail, stderr := Tail(p.spec.Log, tailLines), strings.TrimSpace(string(p.stderr))
+	if !strings.Contains(tail, stderr[strings.LastIndex(stderr, "\n")+1:]) {
+		tail += "\nIts own errors end:\n" + stderr
+	}
+	return fmt.Errorf("%s exited by itself (%s), and its log ends:\n%s", filepath.Base(p.spec.Path), p.cmd.ProcessState, tail)
+}
+
+// EndedSaying reports whether the process has exited with a text near the end of its own standard error.
+func (p *Process) EndedSaying(text string) bool {
+	return !p.Running() && strings.Contains(string(p.stderr), text)
 }
 
 // Await polls until ready returns nil, and gives up if the process exits.
@@ -130,14 +143,4 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		case <-time.After(pollInterval):
 		}
 	}
-}
-
-// Tail returns the last lines of a log.
-func Tail(path string, lines int) string {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err.Error()
-	}
-	all := strings.Split(strings.TrimRight(string(text), "\n"), "\n")
-	return strings.Join(all[max(0, len(all)-lines):], "\n")
 }

@@ -29,6 +29,22 @@ func TestOnlyAnExitOfItsOwnIsACrash(t *testing.T) {
 	g.Expect(killed.Crash()).To(Succeed())
 }
 
+func TestProcessesThatShareALogKeepTheirOwnLastWords(t *testing.T) {
+	g, log := NewWithT(t), filepath.Join(t.TempDir(), "log")
+	run := func(script string) *process.Process {
+		p, err := process.Start(process.Spec{Path: "/bin/sh", Args: []string{"-c", script}, Env: []string{"PATH=" + os.Getenv("PATH")}, Log: log})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Eventually(p.Running, time.Minute).Should(BeFalse())
+		return p
+	}
+	first, second := run("echo first >&2"), run("seq 100; echo second >&2")
+
+	g.Expect(first.Crash()).To(MatchError(ContainSubstring("first")))
+	g.Expect(first.EndedSaying("first")).To(BeTrue())
+	g.Expect(first.EndedSaying("second")).To(BeFalse())
+	g.Expect(second.EndedSaying("second")).To(BeTrue())
+}
+
 func TestAServerEndsWhenItsParentIsKilled(t *testing.T) {
 	const variable = "PROCESS_TEST_PARENT"
 	g := NewWithT(t)

@@ -61,6 +61,8 @@ type run struct {
 	pod *corev1.Pod
 }
 
+func (r *run) lostLease() bool { return r.EndedSaying("leader election lost") }
+
 func newController(s *Sandbox, kubeconfig string) *Controller {
 	return &Controller{sandbox: s, kubeconfig: kubeconfig, options: ControllerOptions{Args: s.options.Args, Env: s.options.Env}}
 }
@@ -135,6 +137,13 @@ func (c *Controller) Crash() error {
 	return c.current.Crash()
 }
 
+// LostLease reports whether the controller exited as upstream does when it cannot renew its Lease.
+func (c *Controller) LostLease() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current != nil && c.current.lostLease()
+}
+
 // LogPath is the file that every run of the controller logs to.
 func (c *Controller) LogPath() string {
 	return filepath.Join(c.sandbox.Dir, "controller.log")
@@ -156,7 +165,7 @@ func (c *Controller) recoverFromOutage(ctx context.Context) error {
 	}
 	since := time.Now()
 	err := r.Await(ctx, func(ctx context.Context) error { return c.ledSince(ctx, r, since) })
-	if crash := r.Crash(); !r.Running() && (crash == nil || strings.Contains(crash.Error(), "leader election lost")) {
+	if !r.Running() && (r.Crash() == nil || r.lostLease()) {
 		return c.Start(ctx)
 	}
 	return err
