@@ -58,4 +58,10 @@ var mutations = []*mutation{
 		before: "case rollout.RemoveTerminationHook:", after: "case rollout.RemoveTerminationHook:\nif MUTATED { break }",
 		want: invariant.Violation{Invariant: invariant.Convergence, Evidence: "is left with"}, seeds: seeds{18},
 	},
+	{
+		name: "cordon-for-good", file: "pkg/controllers/nodepool/driftcordon/apply.go",
+		before: "cordon, chosen := wanted[node.Name]",
+		after:  "if MUTATED && wanted != nil { wanted[node.Name] = drift.Cordon{Mode: v1alpha1.CordonModePreferNoSchedule} }\ncordon, chosen := wanted[node.Name]",
+		want:   invariant.Violation{Invariant: invariant.Convergence, Evidence: "is left cordoned"}, seeds: seeds{3, 5},
+	},
 }
