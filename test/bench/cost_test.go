@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
@@ -26,7 +27,7 @@ import (
 
 var (
 	costRounds   = flag.Int("rounds", 3, "How many turns each controller takes at each size in BenchmarkCost")
-	costIdle     = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller, after half as long to settle")
+	costIdle     = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller")
 	costProfiles = flag.String("profiles", "", "A directory for BenchmarkCost's CPU and heap profiles. Taking them disturbs its figures")
 )
 
@@ -78,6 +79,8 @@ func newCostCluster(b *testing.B) *costCluster {
 	class := objects.NodeClass("cost")
 	class.Spec.UserData = new("## template: karpenter\n#!/bin/bash\necho {{ .ClusterName }} {{ .NodePool }} {{ .Kubelet.MaxPods }}\n")
 	standingPool := objects.NodePool("standing", class)
+	// Upstream tags one instance a second, which would keep a new fleet from being idle for a quarter of an hour.
+	standingPool.Spec.Template.Annotations = map[string]string{awsv1.AnnotationInstanceTagged: "true", awsv1.AnnotationClusterNameTaggedCompatability: "true"}
 	c.rollingPool = objects.NodePool("rolling", class)
 	c.standing = objects.Deployment("standing", 0, objects.InPool(standingPool))
 	c.rolling = objects.Deployment("rolling", 0, objects.InPool(c.rollingPool))

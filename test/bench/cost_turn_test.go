@@ -18,6 +18,7 @@ import (
 
 const (
 	costRollSize     = 10
+	quietPeriod      = 15 * time.Second
 	stopwatchPolling = 50 * time.Millisecond
 )
 
@@ -33,8 +34,7 @@ type costTurn struct {
 
 func (c *costCluster) takeTurn(binary string) (turn costTurn) {
 	c.swapTo(binary)
-	c.Eventually(func() float64 { return c.Metric("karpenter_cluster_state_synced", nil) }).Should(Equal(1.0))
-	time.Sleep(*costIdle / 2)
+	c.settle()
 	turn.startCPU = c.cpuSeconds()
 	c.profile("idle", *costIdle, func() { c.watchIdle(&turn) })
 	c.profile("launch", profiledWork, func() { c.launch(&turn) })
@@ -49,8 +49,26 @@ func (c *costCluster) takeTurn(binary string) (turn costTurn) {
 	return turn
 }
 
+// settle waits out a start, in which upstream writes to every NodeClaim. It does not scrape, which at size would cost more than the start.
+func (c *costCluster) settle() {
+	var claims karpv1.NodeClaimList
+	c.Expect(c.Client.List(c.Context, &claims, client.Limit(1))).To(Succeed())
+	changes, err := c.Client.Watch(c.Context, &claims, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: claims.ResourceVersion}})
+	c.Expect(err).NotTo(HaveOccurred())
+	defer changes.Stop()
+	for {
+		select {
+		case _, open := <-changes.ResultChan():
+			c.Expect(open).To(BeTrue(), "NodeClaims kept changing for as long as a watch lasts")
+		case <-time.After(quietPeriod):
+			return
+		}
+	}
+}
+
 // watchIdle keeps its own scrapes outside the time whose CPU it counts. Memory is a mean, since the heap rises and falls.
 func (c *costCluster) watchIdle(turn *costTurn) {
+	c.Expect(c.Metric("karpenter_cluster_state_synced", nil)).To(Equal(1.0))
 	writes := c.kubernetesWrites()
 	c.AWS.ResetCalls()
 	started, cpu := time.Now(), c.cpuSeconds()

@@ -19,11 +19,14 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
 )
 
+const restPeriod = 5 * time.Second
+
 // BenchmarkDriftRequest times how long a watcher waits for Drifted to follow an annotation. Each sample includes the write.
 //
 //   - node: each Node is annotated in turn, and then each is withdrawn.
 //   - pool: one annotation on the NodePool, so that every node changes at once.
 //   - scheduled: from the moment that a time on the NodePool is reached.
+//   - template: an edit to the NodePool's template, which is upstream's own drift and so the floor for a whole pool.
 func BenchmarkDriftRequest(b *testing.B) {
 	env := start(b, sandbox.Options{})
 	_, pool, _ := fleet(env, "drift", nodeCount())
@@ -34,11 +37,23 @@ func BenchmarkDriftRequest(b *testing.B) {
 	changes := watchDrift(b.Context(), env)
 
 	samples := map[string][]time.Duration{}
-	measure := func(name string, object client.Object, value string, from time.Time, affected ...string) {
-		env.ExpectAnnotated(object, apis.DriftRequestedAnnotationKey, value)
-		for _, at := range changes.await(env, affected, value != "false") {
+	await := func(name string, drifted bool, from time.Time, affected []string) {
+		for _, at := range changes.await(env, affected, drifted) {
 			samples[name] = append(samples[name], at.Sub(from))
 		}
+	}
+	measure := func(name string, object client.Object, value string, from time.Time, affected ...string) {
+		env.ExpectAnnotated(object, apis.DriftRequestedAnnotationKey, value)
+		await(name, value != "false", from, affected)
+	}
+	editTemplate := func(name string, annotations map[string]string, from time.Time) {
+		env.ExpectPatched(pool, func() { pool.Spec.Template.Annotations = annotations })
+		await(name, annotations != nil, from, all)
+	}
+	// Each change to the whole pool leaves events to be written, which are not the next one's cost.
+	rested := func() time.Time {
+		time.Sleep(restPeriod)
+		return time.Now()
 	}
 	for b.Loop() {
 		for _, node := range nodes {
@@ -47,11 +62,13 @@ func BenchmarkDriftRequest(b *testing.B) {
 		for _, node := range nodes {
 			measure("node-withdrawn", &node, "false", time.Now(), node.Name)
 		}
-		measure("pool", pool, "true", time.Now(), all...)
-		measure("pool-withdrawn", pool, "false", time.Now(), all...)
-		due := time.Now().Add(5 * time.Second)
+		measure("pool", pool, "true", rested(), all...)
+		measure("pool-withdrawn", pool, "false", rested(), all...)
+		due := time.Now().Add(restPeriod)
 		measure("scheduled", pool, due.Format(time.RFC3339Nano), due, all...)
-		measure("pool-withdrawn", pool, "false", time.Now(), all...)
+		measure("pool-withdrawn", pool, "false", rested(), all...)
+		editTemplate("template", map[string]string{"edited": "true"}, rested())
+		editTemplate("template-reverted", nil, rested())
 	}
 	b.ReportMetric(0, "ns/op")
 	for name, durations := range samples {
