@@ -41,6 +41,7 @@ func Generate(seed uint64, length time.Duration) Script {
 	g.addProcessFaults()
 	g.addAWSFaults()
 	g.Setup.HeldAllNight = g.oneIn(5)
+	g.Setup.WholeNight = !g.Setup.HeldAllNight && !g.oneIn(4)
 	slices.SortStableFunc(g.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	return g.Script
 }

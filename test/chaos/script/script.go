@@ -31,6 +31,8 @@ type Setup struct {
 	SleepsToZero bool
 	// HeldAllNight makes drainTimeout outlast the night, so that waking has nodes to give back.
 	HeldAllNight bool
+	// WholeNight has the morning wait until the cluster is Asleep. Other nights end while it is on its way there.
+	WholeNight bool
 	// WarmStandby has a replica follow its watches before it leads, which is upstream's controller warm-up.
 	WarmStandby bool
 	// HarshAWS takes the less convenient side of all that AWS does not document.

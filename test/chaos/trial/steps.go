@@ -73,24 +73,6 @@ func (t *trial) request(ctx context.Context, step script.Step) error {
 	})
 }
 
-func (t *trial) sleep(ctx context.Context, step script.Step) (wake func() error, err error) {
-	until := time.Now().Add(lo.Ternary(step.Target == script.Expiry, step.For, time.Hour))
-	wake = func() error {
-		if step.Target == script.Deletion {
-			return t.remove(ctx, t.schedule)
-		}
-		return t.edit(ctx, t.schedule, func() {
-			t.schedule.Spec.DryRun = step.Target == script.DryRun
-			if step.Target == script.Withdrawal {
-				t.schedule.Spec.Override = nil
-			}
-		})
-	}
-	return wake, t.edit(ctx, t.schedule, func() {
-		t.schedule.Spec.Override = &v1alpha1.TurndownOverride{State: v1alpha1.TurndownStateAsleep, Until: v1alpha1.Time(format(until))}
-	})
-}
-
 // setting returns the object that an edit is to, and a function that makes the edit or takes it back.
 func (t *trial) setting(step script.Step) (client.Object, func(on bool)) {
 	newest := lo.LastOrEmpty(t.History.Releases).Image
