@@ -59,4 +59,15 @@ func TestResultsResumeOnTheSameBuild(t *testing.T) {
 	g.Expect(results.report(&out, options{seeds: seeds{1, 3}})).To(MatchError(ContainSubstring("1 of 2")))
 	g.Expect(results.report(&out, options{seeds: seeds{1, 2}, length: defaultLength})).To(MatchError(ContainSubstring("1 of 2")))
 	g.Expect(out.String()).To(ContainSubstring("make chaos ARGS='-seeds 2 -again'"))
+
+	g.Expect(results.forget(1)).To(Succeed())
+	g.Expect(results.has(1)).To(BeFalse())
+}
+
+func TestManySeedsInWhichNothingHappensDoNotPass(t *testing.T) {
+	g, results, all := NewWithT(t), store{dir: t.TempDir()}, seedRange(1, seedsPerSighting)
+	for _, seed := range all {
+		g.Expect(results.write(result{Seed: seed})).To(Succeed())
+	}
+	g.Expect(results.report(&bytes.Buffer{}, options{seeds: all})).To(MatchError(ContainSubstring("too little to judge")))
 }

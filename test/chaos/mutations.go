@@ -9,6 +9,11 @@ var mutations = []*mutation{
 		want: invariant.Violation{Invariant: invariant.Budgets}, seeds: seeds{4, 9},
 	},
 	{
+		name: "sleep-past-budgets", file: "pkg/turndown/drain.go",
+		before: "return !p.Now.Before(p.deadline())", after: "return MUTATED || !p.Now.Before(p.deadline())",
+		want: invariant.Violation{Invariant: invariant.Budgets}, seeds: seeds{1, 2, 3},
+	},
+	{
 		name: "drift-when-closed", file: "pkg/providers/driftview/client.go",
 		before: "case policy == nil || policy.Open(now):", after: "case policy == nil || policy.Open(now) || MUTATED:",
 		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "Karpenter began"}, seeds: seeds{28, 29, 39},

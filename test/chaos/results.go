@@ -20,6 +20,9 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/trial"
 )
 
+// seedsPerSighting is how many seeds may pass, on average, for each time that a feature does its work.
+const seedsPerSighting = 10
+
 type result struct {
 	Seed               uint64
 	Build              string
@@ -57,6 +60,14 @@ func (s store) read(seed uint64) (r result, found bool) {
 func (s store) has(seed uint64) bool {
 	_, found := s.read(seed)
 	return found
+}
+
+// forget keeps an earlier pass from standing in for a run that does not finish.
+func (s store) forget(seed uint64) error {
+	if err := os.RemoveAll(s.path(seed) + ".json"); err != nil {
+		return fmt.Errorf("removing an earlier result, %w", err)
+	}
+	return nil
 }
 
 func (s store) write(r result) error {
@@ -109,6 +120,12 @@ func (s store) report(out io.Writer, o options) error {
 	fmt.Fprintf(out, "\n%d passed, %d failed, %d not run. In all: %s\n", len(results)-failures, failures, len(o.seeds)-len(results), counts(total))
 	if left := len(o.seeds) - len(results) + failures; left > 0 {
 		return fmt.Errorf("%d of %d seeds have yet to pass", left, len(o.seeds))
+	}
+	// A controller that did none of these would break no invariant. One seed may well miss any.
+	for _, work := range []string{"replacements", "requested", "forced", "rolls", "bad-rejected", "asleep"} {
+		if total[work] < len(results)/seedsPerSighting {
+			return fmt.Errorf("%q was counted only %d times in %d seeds, so the checks had too little to judge", work, total[work], len(results))
+		}
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func runSeed(ctx context.Context, o options, built controller, seed uint64, resu
 	if err := ctx.Err(); err != nil {
 		return result{}, err
 	}
+	if err := results.forget(seed); err != nil {
+		return result{}, err
+	}
 	began, s := time.Now(), script.Generate(seed, o.length)
 	outcome, err := trial.Run(ctx, s, trial.Options{Binary: built.path, Env: built.env, Patience: o.patience})
 	if err != nil {

@@ -34,6 +34,8 @@ type History struct {
 	Restarts []time.Time
 	// Outages are of the API server. During Delays, calls to AWS were slow or had to be repeated.
 	Outages, Delays []Period
+	// Strikes name each fault that took effect, of those that wait for an occasion.
+	Strikes []string
 	// Crashes are exits that no fault explains, panics and data races.
 	Crashes []Note
 	// Floors has, by app label, how many Ready pods a PodDisruptionBudget asks for. One more than that are wanted.

@@ -19,7 +19,7 @@ func Activity(h *history.History) map[string]int {
 			return release.Bad == bad && onsets(h.AMIPolicies, func(policy *v1alpha1.AMIPolicy) bool { return unhealthy(policy, release.Image) }) > 0
 		})
 	}
-	return map[string]int{
+	return lo.Assign(lo.CountValues(h.Strikes), map[string]int{
 		"launches":     len(h.Instances),
 		"replacements": onsets(h.NodeClaims, queued),
 		"requested": onsets(h.NodeClaims, func(c *karpv1.NodeClaim) bool {
@@ -32,7 +32,7 @@ func Activity(h *history.History) map[string]int {
 		"group-rejected": onsets(h.Bindings, func(b *v1alpha1.NodeGroupBinding) bool { return len(b.Status.RejectedAMIs) > 0 }),
 		"asleep":         min(1, onsets(h.Schedules, func(s *v1alpha1.TurndownSchedule) bool { return s.Status.State == v1alpha1.TurndownStateAsleep })),
 		"restarts":       len(h.Restarts),
-	}
+	})
 }
 
 func onsets[T metav1.Object](log history.Log[T], holds func(T) bool) int {

@@ -40,13 +40,12 @@ func forceOverrides(h *history.History, app string, at time.Time) bool {
 	})
 }
 
-// sleepOverrides holds once drainTimeout has passed since sleep was asked for. Sleep mode takes DNS's last node undrained.
+// sleepOverrides holds once drainTimeout has passed since the drain began, and for DNS once Sleep mode has handed over.
 func sleepOverrides(h *history.History, app string, at time.Time) bool {
-	i := slices.IndexFunc(h.Schedules, func(change history.Change[*v1alpha1.TurndownSchedule]) bool { return asleep(change.Object, change.At) })
-	return i >= 0 && schedulePermits(h, decisionInAWS(h, at), func(schedule *v1alpha1.TurndownSchedule, now time.Time) bool {
+	period := decisionInAWS(h, at)
+	return schedulePermits(h, period, asleep) && slices.ContainsFunc(versionsDuring(h.Schedules, period), func(schedule *v1alpha1.TurndownSchedule) bool {
 		timeout, _ := time.ParseDuration(string(schedule.Spec.DrainTimeout))
-		// The controller keeps the start of the drain in whole seconds.
-		overdue := !now.Before(h.Schedules[i].At.Add(timeout - time.Second))
-		return asleep(schedule, now) && (overdue || (app == history.DNS && schedule.Spec.Controller == v1alpha1.TurndownModeSleep))
+		began := schedule.Status.DrainStartedAt
+		return (began != nil && !at.Before(began.Add(timeout))) || (app == history.DNS && schedule.Status.HandedOverAt != nil)
 	})
 }

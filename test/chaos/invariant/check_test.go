@@ -36,10 +36,14 @@ func TestBudgets(t *testing.T) {
 		{"force may ignore the budget", all(ignore(5, true), loseBoth(10, history.HeldPool)), ""},
 		{"force no longer may", all(ignore(5, true), ignore(10, false), loseBoth(20, history.HeldPool)), broken},
 		{"force has no cause to move these", all(ignore(5, true), loseBoth(10, web)), broken},
-		{"after drainTimeout", all(sleep(10, 60, ""), loseBoth(21, web)), ""},
-		{"before drainTimeout", all(sleep(10, 60, ""), loseBoth(15, web)), broken},
-		{"after waking", all(sleep(10, 60, ""), loseBoth(70, web)), broken},
-		{"Sleep mode takes DNS", all(sleep(10, 60, v1alpha1.TurndownModeSleep), loseBoth(12, history.DNS)), ""},
+		{"after drainTimeout", all(sleep(10, 60, ""), startDrain(10), loseBoth(21, web)), ""},
+		{"drainTimeout began late", all(sleep(10, 60, ""), startDrain(18), loseBoth(21, web)), broken},
+		{"drainTimeout has not begun", all(sleep(10, 60, ""), loseBoth(21, web)), broken},
+		{"before drainTimeout", all(sleep(10, 60, ""), startDrain(10), loseBoth(15, web)), broken},
+		{"after waking", all(sleep(10, 60, ""), startDrain(10), loseBoth(70, web)), broken},
+		{"Sleep mode takes DNS", all(sleep(10, 60, v1alpha1.TurndownModeSleep), handOver(11), loseBoth(12, history.DNS)), ""},
+		{"but not before it hands over", all(sleep(10, 60, v1alpha1.TurndownModeSleep), loseBoth(12, history.DNS)), broken},
+		{"and nothing else", all(sleep(10, 60, v1alpha1.TurndownModeSleep), handOver(11), loseBoth(12, web)), broken},
 		{"KeepOneNode does not", all(sleep(10, 60, v1alpha1.TurndownModeKeepOneNode), loseBoth(12, history.DNS)), broken},
 	})
 }

@@ -173,6 +173,18 @@ func sleep(from, to int, mode v1alpha1.TurndownMode) func(*history.History) {
 	}
 }
 
+func startDrain(seconds int) func(*history.History) {
+	return func(h *history.History) {
+		write(&h.Schedules, seconds, "p", func(s *v1alpha1.TurndownSchedule) { s.Status.DrainStartedAt = new(metav1.NewTime(at(seconds))) })
+	}
+}
+
+func handOver(seconds int) func(*history.History) {
+	return func(h *history.History) {
+		write(&h.Schedules, seconds, "p", func(s *v1alpha1.TurndownSchedule) { s.Status.HandedOverAt = new(metav1.NewTime(at(seconds))) })
+	}
+}
+
 func setCondition(seconds int, claim, conditionType, reason string) func(*history.History) {
 	return func(h *history.History) {
 		write(&h.NodeClaims, seconds, claim, func(c *karpv1.NodeClaim) {

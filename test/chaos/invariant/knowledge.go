@@ -53,6 +53,19 @@ func overlap(a, b history.Period) bool {
 	return !a.From.After(b.To) && (a.To.IsZero() || !a.To.Before(b.From))
 }
 
+// versionsDuring returns each version of a log's one object that was current at some moment of a period.
+func versionsDuring[T metav1.Object](log history.Log[T], period history.Period) (versions []T) {
+	for _, change := range log {
+		switch {
+		case !change.At.After(period.From):
+			versions = []T{change.Object}
+		case !change.At.After(period.To):
+			versions = append(versions, change.Object)
+		}
+	}
+	return versions
+}
+
 // permitted reports whether a spec that the controller can have held during a period allows something at any moment
 // of it. A spec is out of date once the status answers a later one, or a controller has started since the edit.
 func permitted[T metav1.Object](h *history.History, log history.Log[T], observed func(T) int64, period history.Period, allows func(T, time.Time) bool) bool {

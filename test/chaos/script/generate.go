@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	editsPerSeed     = 3
-	awsFaultsPerSeed = 3
+	editsPerSeed      = 3
+	awsFaultsPerSeed  = 3
+	aimedKillsPerSeed = 2
 )
 
 // generator measures time in percent of the script's length.
@@ -42,6 +43,7 @@ func Generate(seed uint64, length time.Duration) Script {
 	g.addAWSFaults()
 	g.Setup.HeldAllNight = g.oneIn(5)
 	g.Setup.WholeNight = !g.Setup.HeldAllNight && !g.oneIn(4)
+	g.addAimedKills()
 	slices.SortStableFunc(g.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	return g.Script
 }
@@ -100,6 +102,20 @@ func (g *generator) addProcessFaults() {
 	}
 	if g.oneIn(2) {
 		g.add(Step{Action: RestartAPIServer}, g.between(5, 80), 0)
+	}
+}
+
+// addAimedKills is for the writes that it would hurt to repeat or forget. They are too rare for a count of calls to land on.
+func (g *generator) addAimedKills() {
+	at := func(service, operation string) Step {
+		return Step{Action: KillAtWrite, Target: service, Operation: operation}
+	}
+	for _, kill := range g.some(aimedKillsPerSeed, []Step{
+		at("ec2", "CreateFleet"), at("ec2", "CreateLaunchTemplateVersion"), at("eks", "UpdateNodegroupVersion"), at("eks", "UpdateNodegroupConfig"),
+		at("autoscaling", "StartInstanceRefresh"), at("autoscaling", "CompleteLifecycleAction"), at("autoscaling", "UpdateAutoScalingGroup"),
+		at("autoscaling", "TerminateInstanceInAutoScalingGroup"), at("autoscaling", "PutScheduledUpdateGroupAction"),
+	}) {
+		g.add(kill, 0, 100)
 	}
 }
 

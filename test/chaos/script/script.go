@@ -46,6 +46,8 @@ type Step struct {
 	Action Action
 	// Target is one of the values listed with the action. For a fault in AWS it is a service, or empty for all.
 	Target string `json:",omitempty"`
+	// Operation narrows a kill to one of the service's writes.
+	Operation string `json:",omitempty"`
 	// Every makes a fault in AWS strike each Nth call.
 	Every int `json:",omitempty"`
 	// For is when it is undone. With none, it stays.
@@ -115,6 +117,9 @@ func (s Step) String() string {
 	words := []string{string(s.Action)}
 	if s.Target != "" {
 		words = append(words, s.Target)
+	}
+	if s.Operation != "" {
+		words = append(words, s.Operation)
 	}
 	if s.Every > 1 {
 		words = append(words, fmt.Sprintf("1 in %d", s.Every))

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/samber/lo"
@@ -19,8 +20,9 @@ const (
 	readLag = 2 * time.Second
 )
 
-// fatal matches what the race detector prints, and a panic that controller-runtime recovered from.
-var fatal = regexp.MustCompile(`(?s)WARNING: DATA RACE.*?={18}|[^\n]*Observed a panic[^\n]*`)
+// fatal matches what no fault excuses, in a standby or a start as much as in a leader: what the race detector prints,
+// a fault that the runtime found, and a panic that controller-runtime recovered from.
+var fatal = regexp.MustCompile(`(?s)WARNING: DATA RACE.*?={18}|[^\n]*(panic: runtime error|fatal error: |Observed a panic)[^\n]*`)
 
 // supervise starts the controller if it should be running and is not.
 func (t *trial) supervise(ctx context.Context) error {
@@ -30,7 +32,9 @@ func (t *trial) supervise(ctx context.Context) error {
 	if crash := t.Controller.Crash(); crash != nil && !t.Controller.LostLease() {
 		t.crashed(crash.Error())
 	}
-	if !t.Controller.HasStandby() {
+	if t.Controller.HasStandby() {
+		t.struck("takeovers")
+	} else {
 		t.update(func(h *history.History) { h.Restarts = append(h.Restarts, time.Now()) })
 	}
 	if err := t.Controller.Start(ctx); err != nil && t.awsFaults == 0 && strings.Contains(err.Error(), "exited by itself") {
@@ -43,10 +47,14 @@ func (t *trial) crashed(text string) {
 	t.update(func(h *history.History) { h.Crashes = append(h.Crashes, history.Note{At: time.Now(), Text: text}) })
 }
 
+func (t *trial) struck(fault string) {
+	t.update(func(h *history.History) { h.Strikes = append(h.Strikes, fault) })
+}
+
 func (t *trial) readLog() {
 	log := t.Controller.Log()
 	// Searching for the words first is far cheaper.
-	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "Observed a panic") {
+	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") || strings.Contains(log, "fatal error") {
 		for _, report := range fatal.FindAllString(log, 3) {
 			t.crashed(report)
 		}
@@ -60,11 +68,15 @@ func (t *trial) kill() (undo func() error) {
 }
 
 func (t *trial) killAtWrite(step script.Step) (undo func() error) {
+	var spent atomic.Bool
 	return always(t.AWS.Inject(simaws.Fault{
-		Service: step.Target, Match: func(call simaws.Call) bool { return call.Write }, Every: step.Every, Times: 1,
+		Service: step.Target, Operation: step.Operation, Match: func(call simaws.Call) bool { return call.Write }, Every: step.Every,
 		After: func(call simaws.Call) {
-			t.note("killed at " + call.String())
-			t.Controller.Kill()
+			if call.Error == "" && !spent.Swap(true) {
+				t.note("killed at " + call.String())
+				t.struck("killed-at-" + call.Operation)
+				t.Controller.Kill()
+			}
 		},
 	}))
 }
@@ -96,6 +108,7 @@ func (t *trial) disturbAWS(step script.Step) (undo func() error) {
 	case script.LoseReplies:
 		// Writes are a small share of the calls, and the only ones whose loss leaves a doubt.
 		fault.LoseReply, fault.Match = true, func(call simaws.Call) bool { return call.Write || call.Service == "ssm" }
+		fault.After = func(simaws.Call) { t.struck("lost-replies") }
 	default:
 		fault.Stale = true
 		t.AWS.EC2.SetReadLag(readLag)
