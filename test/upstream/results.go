@@ -112,10 +112,13 @@ func report(out io.Writer, specs []spec, results store, controller string) error
 	}
 	for _, name := range []string{stock, ours} {
 		counts := lo.CountValuesBy(byController[name], func(r result) outcome { return r.Outcome })
-		builds := lo.Compact(lo.UniqMap(byController[name], func(r result, _ int) string { return r.Build }))
-		fmt.Fprintf(out, "%-5s  %d passed, %d failed, %d skipped, %d not run; builds %v\n", name, counts[passed], counts[failed], counts[skipped], counts[notRun], builds)
+		fmt.Fprintf(out, "%-5s  %d passed, %d failed, %d skipped, %d not run; builds %v\n", name, counts[passed], counts[failed], counts[skipped], counts[notRun], buildsOf(byController[name]))
 	}
 	return verdict(byController[controller], lo.Ternary(controller == ours, byController[stock], nil))
+}
+
+func buildsOf(results []result) []string {
+	return lo.Compact(lo.UniqMap(results, func(r result, _ int) string { return r.Build }))
 }
 
 // verdict excuses a failure or a skip only where the baseline, if there is one, did no better.
@@ -126,6 +129,9 @@ func verdict(results, baseline []result) error {
 	})
 	if missed > 0 {
 		return fmt.Errorf("%d of %d specs have yet to pass", missed, len(results))
+	}
+	if len(buildsOf(results)) > 1 || len(buildsOf(baseline)) > 1 {
+		return errors.New("one controller has results from several builds, run it again without -report")
 	}
 	return nil
 }

@@ -68,6 +68,11 @@ func TestAResultStandsOnlyForItsBuild(t *testing.T) {
 	g.Expect(result{Outcome: failed, Build: "a"}.stands("a", true)).To(BeFalse())
 }
 
+func TestPassesOfDifferentBuildsDoNotAddUp(t *testing.T) {
+	mixed := []result{{Spec: "one", Outcome: passed, Build: "a"}, {Spec: "two", Outcome: passed, Build: "b"}}
+	NewWithT(t).Expect(verdict(mixed, nil)).To(MatchError(ContainSubstring("several builds")))
+}
+
 func TestShardsCoverEverySpecOnce(t *testing.T) {
 	g := NewWithT(t)
 	all := lo.Times(10, func(i int) spec { return spec{name: strconv.Itoa(i)} })

@@ -109,6 +109,10 @@ func (r *runner) runSpec(ctx context.Context, cluster *sandbox.Sandbox, s spec) 
 		defer r.fixedPort.Unlock()
 	}
 	cluster.Kubelet.SetBootDelay(lo.Ternary(s.testsBuffers(), bufferBootDelay, bootDelay))
+	// An earlier result must not outlive its log.
+	if err := os.RemoveAll(r.store.path(r.controller, s, ".json")); err != nil {
+		return result{}, fmt.Errorf("removing the spec's earlier result, %w", err)
+	}
 	log, err := os.Create(r.store.path(r.controller, s, ".log"))
 	if err != nil {
 		return result{}, fmt.Errorf("creating the spec's log, %w", err)
