@@ -19,7 +19,8 @@ type costMeasure struct {
 }
 
 var costMeasures = []costMeasure{
-	{"Private memory, MiB", func(t costTurn) float64 { return t.privateMiB }, "private-memory", 1.05},
+	{"Private memory when idle, MiB", func(t costTurn) float64 { return t.privateMiB }, "private-memory", 1.05},
+	{"Private memory during a roll, MiB", func(t costTurn) float64 { return t.rollPrivateMiB }, "roll-memory", 1.05},
 	{"Resident memory, MiB (target for 1,000 nodes)", func(t costTurn) float64 { return t.residentMiB }, "resident-memory", 1.10},
 	{"CPU to start and settle, s", func(t costTurn) float64 { return t.startCPU }, "start-cpu", 1.05},
 	{"CPU when idle, s/min", func(t costTurn) float64 { return t.idleCPU }, "idle-cpu", 1.05},

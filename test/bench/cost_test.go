@@ -25,8 +25,10 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/tools"
 )
 
+const costNodes = 1000
+
 var (
-	costRounds   = flag.Int("rounds", 3, "How many turns each controller takes at each size in BenchmarkCost")
+	costRounds   = flag.Int("rounds", 4, "How many turns each controller takes at each size in BenchmarkCost")
 	costIdle     = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller")
 	costProfiles = flag.String("profiles", "", "A directory for BenchmarkCost's CPU and heap profiles. Taking them disturbs its figures")
 )
@@ -49,7 +51,7 @@ func BenchmarkCost(b *testing.B) {
 	}
 	c := newCostCluster(b)
 	var comparisons []costComparison
-	for _, size := range lo.Uniq([]int{max(1, nodeCount()/10), nodeCount()}) {
+	for _, size := range lo.Uniq([]int{max(1, nodeCountOr(costNodes)/10), nodeCountOr(costNodes)}) {
 		c.ExpectPatched(c.standing, func() { c.standing.Spec.Replicas = new(int32(size)) })
 		c.EventuallyExpectReady(c.standing)
 		c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, size)
@@ -121,7 +123,7 @@ func policyOfEachKind(class string, groups v1alpha1.NodeGroupSelector) []client.
 	}
 }
 
-// compare alternates which controller goes first, so that a cluster that slows with age favours neither.
+// compare alternates which controller goes first, so that over an even number of rounds a cluster that slows with age favours neither.
 func (c *costCluster) compare(size int) costComparison {
 	comparison := costComparison{nodes: size}
 	for round := range *costRounds {

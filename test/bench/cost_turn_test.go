@@ -18,13 +18,13 @@ import (
 
 const (
 	costRollSize     = 10
-	quietPeriod      = 15 * time.Second
+	quietPeriod      = 10 * time.Second
 	stopwatchPolling = 50 * time.Millisecond
 )
 
 // A costTurn is what one start of a controller cost.
 type costTurn struct {
-	privateMiB, residentMiB float64
+	privateMiB, residentMiB, rollPrivateMiB float64
 	// These are rates per minute while idle.
 	idleCPU, idleWrites, idleAWSCalls float64
 	awsCallsByOperation               map[string]int
@@ -74,9 +74,8 @@ func (c *costCluster) watchIdle(turn *costTurn) {
 	started, cpu := time.Now(), c.cpuSeconds()
 	var private, resident []float64
 	for time.Since(started) < *costIdle {
-		status, err := c.process().NewStatus()
-		c.Expect(err).NotTo(HaveOccurred())
-		private, resident = append(private, float64(status.RssAnon)/(1<<20)), append(resident, float64(status.VmRSS)/(1<<20))
+		privateNow, residentNow := c.memoryMiB()
+		private, resident = append(private, privateNow), append(resident, residentNow)
 		time.Sleep(min(time.Second, *costIdle-time.Since(started)))
 	}
 	minutes, calls := costIdle.Minutes(), c.AWS.Calls()
@@ -113,7 +112,13 @@ func (c *costCluster) roll(turn *costTurn) {
 	}
 	// Only the first is timed. The whole roll varies by ten seconds at a time, with how many looks it happens to need.
 	turn.driftToReplacement = c.secondsUntil(func() bool { return left() < len(old) })
-	c.Eventually(left).Should(BeZero())
+	var private []float64
+	c.Eventually(func() int {
+		now, _ := c.memoryMiB()
+		private = append(private, now)
+		return left()
+	}).Should(BeZero())
+	turn.rollPrivateMiB = lo.Mean(private)
 	c.EventuallyExpectReady(c.rolling)
 	turn.rollCPU = c.cpuSeconds() - cpu
 }
@@ -142,6 +147,12 @@ func (c *costCluster) kubernetesWrites() float64 {
 	c.Expect(err).NotTo(HaveOccurred())
 	c.Expect(metrics).To(HaveKey(requests))
 	return metrics.Sum(requests, nil) - metrics.Sum(requests, map[string]string{"method": "GET"})
+}
+
+func (c *costCluster) memoryMiB() (private, resident float64) {
+	status, err := c.process().NewStatus()
+	c.Expect(err).NotTo(HaveOccurred())
+	return float64(status.RssAnon) / (1 << 20), float64(status.VmRSS) / (1 << 20)
 }
 
 func (c *costCluster) cpuSeconds() float64 {

@@ -2,6 +2,7 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/sandbox"
 )
 
-var nodesFlag = flag.Int("nodes", 200, "How many nodes the benchmarks run on. BENCH_NODES sets the default.")
+var nodesFlag = flag.Int("nodes", 0, "How many nodes the benchmarks run on. BENCH_NODES sets the default, which is otherwise each one's own.")
 
 func TestMain(m *testing.M) {
 	var err error
@@ -25,14 +26,16 @@ func TestMain(m *testing.M) {
 		err = flag.Set("nodes", strings.TrimSpace(text))
 	}
 	flag.Parse()
-	if err != nil || nodeCount() < 1 {
+	if err != nil || *nodesFlag < 0 {
 		fmt.Fprintln(os.Stderr, "-nodes and BENCH_NODES take a whole number from 1")
 		os.Exit(2)
 	}
 	m.Run()
 }
 
-func nodeCount() int { return *nodesFlag }
+func nodeCount() int { return nodeCountOr(200) }
+
+func nodeCountOr(usual int) int { return cmp.Or(*nodesFlag, usual) }
 
 // start runs a sandbox until the benchmark ends.
 func start(b *testing.B, options sandbox.Options) *environment.Environment {
