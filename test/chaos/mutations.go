@@ -11,7 +11,7 @@ var mutations = []*mutation{
 	{
 		name: "sleep-past-budgets", file: "pkg/turndown/drain.go",
 		before: "return !p.Now.Before(p.deadline())", after: "return MUTATED || !p.Now.Before(p.deadline())",
-		want: invariant.Violation{Invariant: invariant.Budgets}, seeds: seeds{1, 2, 3},
+		want: invariant.Violation{Invariant: invariant.Budgets}, seeds: seeds{2, 3, 4},
 	},
 	{
 		name: "drift-when-closed", file: "pkg/providers/driftview/client.go",
