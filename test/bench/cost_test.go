@@ -52,9 +52,7 @@ func BenchmarkCost(b *testing.B) {
 	c := newCostCluster(b)
 	var comparisons []costComparison
 	for _, size := range lo.Uniq([]int{max(1, nodeCountOr(costNodes)/10), nodeCountOr(costNodes)}) {
-		c.ExpectPatched(c.standing, func() { c.standing.Spec.Replicas = new(int32(size)) })
-		c.EventuallyExpectReady(c.standing)
-		c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, size)
+		c.growTo(size)
 		c.swapTo(c.ours)
 		c.EventuallyExpectCondition(&v1alpha1.NodeGroupBinding{ObjectMeta: metav1.ObjectMeta{Name: "cost"}}, "UpToDate", metav1.ConditionTrue, "")
 		comparison := c.compare(size)
@@ -121,6 +119,17 @@ func policyOfEachKind(class string, groups v1alpha1.NodeGroupSelector) []client.
 			Sleep: dailyIn(13), Wake: dailyIn(14), NodePoolSelector: &metav1.LabelSelector{}, NodeGroupSelector: groups,
 		}},
 	}
+}
+
+// growTo adds nodes in steps. Upstream terminates an instance that no NodeClaim names after 30 s, and with hundreds
+// launched at once a small control plane can take longer than that to record them.
+func (c *costCluster) growTo(size int) {
+	const step = 100
+	for int(*c.standing.Spec.Replicas) < size {
+		c.ExpectPatched(c.standing, func() { *c.standing.Spec.Replicas = min(*c.standing.Spec.Replicas+step, int32(size)) })
+		c.EventuallyExpectReady(c.standing)
+	}
+	c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, size)
 }
 
 // compare alternates which controller goes first, so that over an even number of rounds a cluster that slows with age favours neither.
