@@ -26,7 +26,9 @@ func TestMain(m *testing.M) {
 		err = flag.Set("nodes", strings.TrimSpace(text))
 	}
 	flag.Parse()
-	if err != nil || *nodesFlag < 0 {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == "nodes" })
+	if err != nil || (given && *nodesFlag < 1) {
 		fmt.Fprintln(os.Stderr, "-nodes and BENCH_NODES take a whole number from 1")
 		os.Exit(2)
 	}
