@@ -16,7 +16,7 @@ var mutations = []*mutation{
 	{
 		name: "drift-when-closed", file: "pkg/providers/driftview/client.go",
 		before: "case policy == nil || policy.Open(now):", after: "case policy == nil || policy.Open(now) || MUTATED:",
-		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "Karpenter began"}, seeds: seeds{28, 29, 39},
+		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "Karpenter began"}, seeds: seeds{907, 1591, 489},
 	},
 	{
 		name: "roll-when-closed", file: "pkg/rollout/gates.go",

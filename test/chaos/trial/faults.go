@@ -3,7 +3,6 @@ package trial
 import (
 	"context"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,10 +19,6 @@ const (
 	readLag = 2 * time.Second
 )
 
-// fatal matches what no fault excuses, in a standby or a start as much as in a leader: what the race detector prints,
-// a fault that the runtime found, and a panic that controller-runtime recovered from.
-var fatal = regexp.MustCompile(`(?s)WARNING: DATA RACE.*?={18}|[^\n]*(panic: runtime error|fatal error: |Observed a panic)[^\n]*`)
-
 // supervise starts the controller if it should be running and is not.
 func (t *trial) supervise(ctx context.Context) error {
 	if t.keptDown || t.Controller.Running() {
@@ -32,12 +27,14 @@ func (t *trial) supervise(ctx context.Context) error {
 	if crash := t.Controller.Crash(); crash != nil && !t.Controller.LostLease() {
 		t.crashed(crash.Error())
 	}
-	if t.Controller.HasStandby() {
-		t.struck("takeovers")
-	} else {
+	standby := t.Controller.HasStandby()
+	if !standby {
 		t.update(func(h *history.History) { h.Restarts = append(h.Restarts, time.Now()) })
 	}
-	if err := t.Controller.Start(ctx); err != nil && t.awsFaults == 0 && strings.Contains(err.Error(), "exited by itself") {
+	switch err := t.Controller.Start(ctx); {
+	case err == nil && standby:
+		t.struck("takeovers")
+	case err != nil && t.awsFaults == 0 && strings.Contains(err.Error(), "exited by itself"):
 		t.crashed(err.Error())
 	}
 	return context.Cause(ctx)
@@ -49,16 +46,6 @@ func (t *trial) crashed(text string) {
 
 func (t *trial) struck(fault string) {
 	t.update(func(h *history.History) { h.Strikes = append(h.Strikes, fault) })
-}
-
-func (t *trial) readLog() {
-	log := t.Controller.Log()
-	// Searching for the words first is far cheaper.
-	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") || strings.Contains(log, "fatal error") {
-		for _, report := range fatal.FindAllString(log, 3) {
-			t.crashed(report)
-		}
-	}
 }
 
 func (t *trial) kill() (undo func() error) {

@@ -62,6 +62,8 @@ type trial struct {
 	keptDown bool
 	// awsFaults counts those in force. A controller may fail to start under one, as upstream's does.
 	awsFaults int
+	// logRead is how many bytes of the controller's log have been judged.
+	logRead int
 	// unfit is the image that cannot join from the Auto Scaling group.
 	unfit atomic.Value
 }
