@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -55,9 +56,9 @@ func (p *planner) try(trial *v1alpha1.Trial, release string, images []v1alpha1.I
 	trial.Failures = lo.Reject(trial.Failures, func(failure v1alpha1.NodeFailure, _ int) bool {
 		return failure.Shared && !slices.ContainsFunc(failing, func(node Node) bool { return node.Name == failure.NodeClaim })
 	})
-	peers := p.peers(images)
+	peers := sync.OnceValue(func() []Node { return p.peers(images) })
 	for _, node := range failing {
-		shared, decided := p.shared(node, peers)
+		shared, decided := p.shared(node, peers())
 		i := slices.IndexFunc(trial.Failures, func(failure v1alpha1.NodeFailure) bool { return failure.NodeClaim == node.Name })
 		switch {
 		case i >= 0:

@@ -47,6 +47,7 @@ func (p *Provider) Observe(ctx context.Context, nodePool *karpv1.NodePool) (drif
 	}
 	pool.PausedUntil, _ = apis.PausedUntil(nodePool, p.clock.Now())
 	limits := sync.OnceValues(func() (pdb.Limits, error) { return pdb.NewLimits(ctx, p.cached) })
+	pool.Nodes = slices.Grow(pool.Nodes, len(nodeClaims.Items))
 	for i := range nodeClaims.Items {
 		node, err := p.observeNode(ctx, &nodeClaims.Items[i], limits)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
@@ -50,6 +51,8 @@ type Controller struct {
 	since time.Time
 	// reclaimed are the NodeClaims whose instance was found not to be running.
 	reclaimed sets.Set[string]
+	// fleet is how many NodeClaims the last plan read.
+	fleet atomic.Int64
 }
 
 // NewController returns the controller of AMIPolicies.

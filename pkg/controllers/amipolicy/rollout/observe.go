@@ -47,9 +47,10 @@ func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass,
 	); err != nil {
 		return nil, fmt.Errorf("listing nodepools and their nodes, %w", err)
 	}
+	c.fleet.Store(int64(len(claims.Items)))
 	w := &world{
 		now: c.Clock.Now(), kubernetesVersion: c.Versions.Get(ctx), catalog: c.Catalog.Snapshot(), policies: policies, classes: byName(classes),
-		claims: map[string]*karpv1.NodeClaim{}, pools: map[string][]release.NodePool{}, nodes: map[string][]release.Node{},
+		claims: make(map[string]*karpv1.NodeClaim, len(claims.Items)), pools: map[string][]release.NodePool{}, nodes: map[string][]release.Node{},
 	}
 	for _, pool := range byName(lo.ToSlicePtr(pools.Items)) {
 		class := className(pool.Spec.Template.Spec.NodeClassRef)
@@ -71,9 +72,11 @@ func byName[T client.Object](objects []T) []T {
 	return slices.SortedFunc(slices.Values(objects), func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }
 
+var nodeClassKind = object.GVK(&awsv1.EC2NodeClass{}).GroupKind()
+
 // className is empty for another provider's class.
 func className(ref *karpv1.NodeClassReference) string {
-	if ref == nil || ref.GroupKind() != object.GVK(&awsv1.EC2NodeClass{}).GroupKind() {
+	if ref == nil || ref.GroupKind() != nodeClassKind {
 		return ""
 	}
 	return ref.Name

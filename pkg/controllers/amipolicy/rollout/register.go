@@ -5,6 +5,7 @@ import (
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	controllerruntime "sigs.k8s.io/controller-runtime"
@@ -21,27 +22,33 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
-// nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status.
-const nodeBatch = 500 * time.Millisecond
+// nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status. A plan reads every
+// node, so a larger fleet is planned less often.
+func nodeBatch(fleet int64) time.Duration {
+	const perNode, shortest, longest = 2 * time.Millisecond, 500 * time.Millisecond, 2 * time.Second
+	return lo.Clamp(time.Duration(fleet)*perNode, shortest, longest)
+}
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+	atOnce := func() time.Duration { return 0 }
+	batched := planAfter[client.Object](func() time.Duration { return nodeBatch(c.fleet.Load()) })
 	return controllerruntime.NewControllerManagedBy(m).
 		Named(c.Name()).
-		WatchesRawSource(c.Policies.Source(planAfter[client.Object](0))).
-		WatchesRawSource(source.Channel(c.Catalog.Updated(), planAfter[struct{}](0))).
-		Watches(&awsv1.EC2NodeClass{}, planAfter[client.Object](0)).
-		Watches(&karpv1.NodePool{}, planAfter[client.Object](nodeBatch)).
-		Watches(&karpv1.NodeClaim{}, planAfter[client.Object](nodeBatch)).
-		Watches(&corev1.Node{}, planAfter[client.Object](nodeBatch), builder.WithPredicates(predicate.Funcs{UpdateFunc: readinessChanged})).
+		WatchesRawSource(c.Policies.Source(planAfter[client.Object](atOnce))).
+		WatchesRawSource(source.Channel(c.Catalog.Updated(), planAfter[struct{}](atOnce))).
+		Watches(&awsv1.EC2NodeClass{}, planAfter[client.Object](atOnce)).
+		Watches(&karpv1.NodePool{}, batched).
+		Watches(&karpv1.NodeClaim{}, batched).
+		Watches(&corev1.Node{}, batched, builder.WithPredicates(predicate.Funcs{UpdateFunc: readinessChanged})).
 		// One policy's failure must not put off another's rollback for long.
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 3*time.Second)}).
 		Complete(c)
 }
 
-func planAfter[T any](delay time.Duration) handler.TypedEventHandler[T, reconcile.Request] {
-	add := func(q queue) { q.AddAfter(reconcile.Request{}, delay) }
+func planAfter[T any](delay func() time.Duration) handler.TypedEventHandler[T, reconcile.Request] {
+	add := func(q queue) { q.AddAfter(reconcile.Request{}, delay()) }
 	return handler.TypedFuncs[T, reconcile.Request]{
 		CreateFunc:  func(_ context.Context, _ event.TypedCreateEvent[T], q queue) { add(q) },
 		UpdateFunc:  func(_ context.Context, _ event.TypedUpdateEvent[T], q queue) { add(q) },
