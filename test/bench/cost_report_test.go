@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/samber/lo"
@@ -31,10 +32,21 @@ var costMeasures = []costMeasure{
 	{title: "AWS calls when idle, per min", of: func(t costTurn) float64 { return t.idleAWSCalls }},
 }
 
+func (t costTurn) String() string {
+	return strings.Join(lo.FilterMap(costMeasures, func(measure costMeasure, _ int) (string, bool) {
+		return fmt.Sprintf("%s %.2f", measure.metric, measure.of(t)), measure.metric != ""
+	}), ", ")
+}
+
 // A costComparison holds the turns at one size. The two at each index ran one after the other.
 type costComparison struct {
 	nodes       int
 	stock, ours []costTurn
+	together    []idlePair
+}
+
+func (c costComparison) ratiosTogether() []float64 {
+	return lo.Map(c.together, func(pair idlePair, _ int) float64 { return pair.ours / pair.stock })
 }
 
 func ratioOf(ours, stock float64) float64      { return ours / stock }
@@ -58,10 +70,17 @@ func (c costComparison) print(out io.Writer) {
 			fmt.Fprintf(table, "%s more\t\n", spreadOf(c.paired(measure, differenceOf)))
 			continue
 		}
-		ratio := spreadOf(c.paired(measure, ratioOf))
-		fmt.Fprintf(table, "%s times\t%.2f, %s\n", ratio, measure.target, lo.Ternary(ratio.median <= measure.target, "met", "missed"))
+		fmt.Fprintln(table, verdictOn(c.paired(measure, ratioOf), measure.target))
 	}
+	fmt.Fprintf(table, "CPU when idle side by side, s/min (%d rounds)\t%s\t%s\t%s\n", len(c.together),
+		spreadOf(lo.Map(c.together, func(pair idlePair, _ int) float64 { return pair.stock })),
+		spreadOf(lo.Map(c.together, func(pair idlePair, _ int) float64 { return pair.ours })), verdictOn(c.ratiosTogether(), 1.05))
 	fmt.Fprintf(table, "AWS calls of stock in all rounds: %v\nAWS calls of ours in all rounds:  %v\n", allAWSCalls(c.stock), allAWSCalls(c.ours))
+}
+
+func verdictOn(ratios []float64, target float64) string {
+	ratio := spreadOf(ratios)
+	return fmt.Sprintf("%s times\t%.2f, %s", ratio, target, lo.Ternary(ratio.median <= target, "met", "missed"))
 }
 
 func allAWSCalls(turns []costTurn) map[string]int {

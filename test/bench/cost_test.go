@@ -30,6 +30,7 @@ const costNodes = 1000
 var (
 	costRounds   = flag.Int("rounds", 4, "How many turns each controller takes at each size in BenchmarkCost")
 	costIdle     = flag.Duration("idle", time.Minute, "How long BenchmarkCost watches an idle controller")
+	costFullOnly = flag.Bool("full-size-only", false, "Leave out BenchmarkCost's turns at a tenth of the nodes")
 	costProfiles = flag.String("profiles", "", "A directory for BenchmarkCost's CPU and heap profiles. Taking them disturbs its figures")
 )
 
@@ -41,6 +42,7 @@ type costCluster struct {
 	rolling     *appsv1.Deployment
 	rollingPool *karpv1.NodePool
 	policies    []client.Object
+	turns       int
 }
 
 // BenchmarkCost runs stock and ours in turn on one cluster with every feature on, at a tenth of the nodes and at all of them.
@@ -51,7 +53,7 @@ func BenchmarkCost(b *testing.B) {
 	}
 	c := newCostCluster(b)
 	var comparisons []costComparison
-	for _, size := range lo.Uniq([]int{max(1, nodeCountOr(costNodes)/10), nodeCountOr(costNodes)}) {
+	for _, size := range costSizes() {
 		c.growTo(size)
 		c.swapTo(c.ours)
 		c.EventuallyExpectCondition(&v1alpha1.NodeGroupBinding{ObjectMeta: metav1.ObjectMeta{Name: "cost"}}, "UpToDate", metav1.ConditionTrue, "")
@@ -60,13 +62,24 @@ func BenchmarkCost(b *testing.B) {
 		comparisons = append(comparisons, comparison)
 	}
 	small, large := comparisons[0], lo.LastOrEmpty(comparisons)
-	printCostGrowth(os.Stdout, small, large)
+	if len(comparisons) > 1 {
+		printCostGrowth(os.Stdout, small, large)
+	}
 	b.ReportMetric(0, "ns/op")
 	for _, measure := range costMeasures {
 		if measure.metric != "" {
 			b.ReportMetric(spreadOf(large.paired(measure, ratioOf)).median, measure.metric+"-ratio")
 		}
 	}
+	b.ReportMetric(spreadOf(large.ratiosTogether()).median, "idle-cpu-together-ratio")
+}
+
+func costSizes() []int {
+	full := nodeCountOr(costNodes)
+	if *costFullOnly {
+		return []int{full}
+	}
+	return lo.Uniq([]int{max(1, full/10), full})
 }
 
 func newCostCluster(b *testing.B) *costCluster {
@@ -143,16 +156,23 @@ func (c *costCluster) compare(size int) costComparison {
 				comparison.ours = append(comparison.ours, c.takeTurn(c.ours))
 			}
 		}
+		if round%2 == 0 {
+			comparison.together = append(comparison.together, c.idleTogether(round%4 == 0))
+		}
 	}
 	return comparison
 }
 
 func (c *costCluster) swapTo(binary string) {
 	c.StopController()
+	c.configure(binary)
+	c.StartController()
+}
+
+func (c *costCluster) configure(binary string) {
 	// Renewals of the Lease would hide the writes that are being counted.
 	c.Controller.Configure(sandbox.ControllerOptions{Binary: binary, Env: map[string]string{
 		"DISABLE_LEADER_ELECTION": "true",
 		"ENABLE_PROFILING":        strconv.FormatBool(*costProfiles != ""),
 	}})
-	c.StartController()
 }

@@ -1,15 +1,18 @@
 package bench
 
 import (
+	"fmt"
+	"path/filepath"
 	"strconv"
 	"time"
 
 	. "github.com/onsi/gomega"
-	"github.com/prometheus/procfs"
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
 
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
@@ -17,7 +20,13 @@ import (
 )
 
 const (
-	costRollSize     = 10
+	costLaunches = 5
+	costRollSize = 30
+	// startLength is the least that a start is given, so that the work that upstream repeats falls alike in every turn.
+	startLength = 30 * time.Second
+	// nominationLength is how long upstream spares a node that it has just launched for a pod.
+	nominationLength = 20 * time.Second
+	lookInterval     = 10 * time.Second
 	quietPeriod      = 10 * time.Second
 	stopwatchPolling = 50 * time.Millisecond
 )
@@ -33,11 +42,13 @@ type costTurn struct {
 }
 
 func (c *costCluster) takeTurn(binary string) (turn costTurn) {
+	c.turns++
 	c.swapTo(binary)
 	c.settle()
-	turn.startCPU = c.cpuSeconds()
+	turn.startCPU = c.cpuSeconds(c.Controller.PID())
 	c.profile("idle", *costIdle, func() { c.watchIdle(&turn) })
 	c.profile("launch", profiledWork, func() { c.launch(&turn) })
+	c.awaitLook()
 	c.profile("roll", profiledWork, func() { c.roll(&turn) })
 
 	c.ExpectPatched(c.rolling, func() { c.rolling.Spec.Replicas = new(int32(0)) })
@@ -46,11 +57,13 @@ func (c *costCluster) takeTurn(binary string) (turn costTurn) {
 		c.ExpectDeleted(&claim)
 	}
 	c.Eventually(c.rollingClaims).Should(BeEmpty())
+	fmt.Printf("%s at %d nodes: %s\n", filepath.Base(binary), *c.standing.Spec.Replicas, turn)
 	return turn
 }
 
 // settle waits out a start, in which upstream writes to every NodeClaim. It does not scrape, which at size would cost more than the start.
 func (c *costCluster) settle() {
+	started := time.Now()
 	var claims karpv1.NodeClaimList
 	c.Expect(c.Client.List(c.Context, &claims, client.Limit(1))).To(Succeed())
 	changes, err := c.Client.Watch(c.Context, &claims, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: claims.ResourceVersion}})
@@ -60,7 +73,7 @@ func (c *costCluster) settle() {
 		select {
 		case _, open := <-changes.ResultChan():
 			c.Expect(open).To(BeTrue(), "NodeClaims kept changing for as long as a watch lasts")
-		case <-time.After(quietPeriod):
+		case <-time.After(max(quietPeriod, startLength-time.Since(started))):
 			return
 		}
 	}
@@ -68,10 +81,9 @@ func (c *costCluster) settle() {
 
 // watchIdle keeps its own scrapes outside the time whose CPU it counts. Memory is a mean, since the heap rises and falls.
 func (c *costCluster) watchIdle(turn *costTurn) {
-	c.Expect(c.Metric("karpenter_cluster_state_synced", nil)).To(Equal(1.0))
 	writes := c.kubernetesWrites()
 	c.AWS.ResetCalls()
-	started, cpu := time.Now(), c.cpuSeconds()
+	started, cpu := time.Now(), c.cpuSeconds(c.Controller.PID())
 	var private, resident []float64
 	for time.Since(started) < *costIdle {
 		privateNow, residentNow := c.memoryMiB()
@@ -79,31 +91,48 @@ func (c *costCluster) watchIdle(turn *costTurn) {
 		time.Sleep(min(time.Second, *costIdle-time.Since(started)))
 	}
 	minutes, calls := costIdle.Minutes(), c.AWS.Calls()
-	turn.idleCPU = (c.cpuSeconds() - cpu) / minutes
+	turn.idleCPU = (c.cpuSeconds(c.Controller.PID()) - cpu) / minutes
 	turn.idleWrites = (c.kubernetesWrites() - writes) / minutes
 	turn.idleAWSCalls, turn.awsCallsByOperation = float64(len(calls))/minutes, lo.CountValuesBy(calls, simaws.Call.String)
 	turn.privateMiB, turn.residentMiB = lo.Mean(private), lo.Mean(resident)
 }
 
-// launch adds pods one at a time, each of which needs a node.
+// launch times a few pods one at a time, each of which needs a node, and then adds the rest.
 func (c *costCluster) launch(turn *costTurn) {
-	turn.podToNode = spreadOf(lo.Times(costRollSize, func(int) float64 {
+	turn.podToNode = spreadOf(lo.Times(costLaunches, func(int) float64 {
 		c.ExpectPatched(c.rolling, func() { *c.rolling.Spec.Replicas++ })
 		return c.secondsUntil(c.rollingIsReady)
 	})).median
+	c.ExpectPatched(c.rolling, func() { *c.rolling.Spec.Replicas = costRollSize })
+	c.EventuallyExpectReady(c.rolling)
 	c.EventuallyExpectNodes(objects.InPool(c.rollingPool), costRollSize)
+}
+
+// awaitLook returns just after upstream has looked for nodes to disrupt, so that the wait for its next look is the same in
+// every turn. The sign is its event about a do-not-disrupt node: a scrape would cost as much as several replacements.
+func (c *costCluster) awaitLook() {
+	time.Sleep(nominationLength - lookInterval)
+	nodes := c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, int(*c.standing.Spec.Replicas))
+	node := &nodes[c.turns%len(nodes)]
+	var earlier corev1.EventList
+	c.Expect(c.Client.List(c.Context, &earlier, client.Limit(1))).To(Succeed())
+	blocked, err := c.Client.Watch(c.Context, &earlier, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: earlier.ResourceVersion}},
+		client.MatchingFields{"involvedObject.name": node.Name, "reason": events.DisruptionBlocked})
+	c.Expect(err).NotTo(HaveOccurred())
+	defer blocked.Stop()
+
+	c.ExpectAnnotated(node, karpv1.DoNotDisruptAnnotationKey, "true")
+	c.Eventually(blocked.ResultChan()).WithPolling(stopwatchPolling).Should(Receive(HaveField("Object", BeAssignableToTypeOf(&corev1.Event{}))))
+	c.ExpectUnannotated(node, karpv1.DoNotDisruptAnnotationKey)
+	// The event comes at the start of a look.
+	time.Sleep(2 * time.Second)
 }
 
 // roll drifts the pool as stock can too, by editing its template.
 func (c *costCluster) roll(turn *costTurn) {
 	old := lo.Map(c.rollingClaims(), func(claim karpv1.NodeClaim, _ int) string { return claim.Name })
-	// Upstream looks for drift every ten seconds. Starting just after a look keeps that wait the same in every turn.
-	looks := func() float64 {
-		return c.Metric("controller_runtime_reconcile_total", map[string]string{"controller": "disruption"})
-	}
-	c.Eventually(looks).WithPolling(5 * stopwatchPolling).Should(BeNumerically(">", looks()))
 
-	cpu := c.cpuSeconds()
+	cpu := c.cpuSeconds(c.Controller.PID())
 	c.ExpectPatched(c.rollingPool, func() {
 		c.rollingPool.Spec.Template.Annotations = map[string]string{"roll": strconv.FormatInt(c.rollingPool.Generation, 10)}
 	})
@@ -120,7 +149,7 @@ func (c *costCluster) roll(turn *costTurn) {
 	}).Should(BeZero())
 	turn.rollPrivateMiB = lo.Mean(private)
 	c.EventuallyExpectReady(c.rolling)
-	turn.rollCPU = c.cpuSeconds() - cpu
+	turn.rollCPU = c.cpuSeconds(c.Controller.PID()) - cpu
 }
 
 func (c *costCluster) secondsUntil(reached func() bool) float64 {
@@ -146,23 +175,6 @@ func (c *costCluster) kubernetesWrites() float64 {
 	metrics, err := c.Controller.Metrics(c.Context)
 	c.Expect(err).NotTo(HaveOccurred())
 	c.Expect(metrics).To(HaveKey(requests))
+	c.Expect(metrics.Sum("karpenter_cluster_state_synced", nil)).To(Equal(1.0))
 	return metrics.Sum(requests, nil) - metrics.Sum(requests, map[string]string{"method": "GET"})
-}
-
-func (c *costCluster) memoryMiB() (private, resident float64) {
-	status, err := c.process().NewStatus()
-	c.Expect(err).NotTo(HaveOccurred())
-	return float64(status.RssAnon) / (1 << 20), float64(status.VmRSS) / (1 << 20)
-}
-
-func (c *costCluster) cpuSeconds() float64 {
-	stat, err := c.process().Stat()
-	c.Expect(err).NotTo(HaveOccurred())
-	return stat.CPUTime()
-}
-
-func (c *costCluster) process() procfs.Proc {
-	process, err := procfs.NewProc(c.Controller.PID())
-	c.Expect(err).NotTo(HaveOccurred())
-	return process
 }

@@ -18,10 +18,16 @@ func (c *Controller) StartStandby() (err error) {
 }
 
 // HasStandby reports whether a second replica is running.
-func (c *Controller) HasStandby() bool {
+func (c *Controller) HasStandby() bool { return c.StandbyPID() != 0 }
+
+// StandbyPID is the second replica's process ID, or zero.
+func (c *Controller) StandbyPID() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.standby != nil && c.standby.Running()
+	if c.standby == nil || !c.standby.Running() {
+		return 0
+	}
+	return c.standby.PID()
 }
 
 // promoteStandby needs the lock.
