@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -17,6 +18,8 @@ import (
 const (
 	callLag = 1500 * time.Millisecond
 	readLag = 2 * time.Second
+	// longestOutage is well short of the time in which Kubernetes gives up on nodes, and marks their pods not Ready.
+	longestOutage = 2 * time.Minute
 )
 
 // supervise starts the controller if it should be running and is not.
@@ -75,9 +78,13 @@ func (t *trial) changeLeader(step script.Step) (undo func() error, err error) {
 // restartAPIServer counts the outage until the controller leads again.
 func (t *trial) restartAPIServer(ctx context.Context) error {
 	defer t.begin(&t.history.Outages)()
+	began := time.Now()
 	// Another fault may have ended the controller meanwhile, which is for supervise to judge.
 	if err := t.RestartAPIServer(ctx); err != nil && !strings.Contains(err.Error(), filepath.Base(t.Controller.Binary())+" ended") {
 		return err
+	}
+	if took := time.Since(began); took > longestOutage {
+		return fmt.Errorf("the restart took %s, in which nodes miss their heartbeats; use a quieter machine or a lower -parallel", took.Round(time.Second))
 	}
 	return nil
 }
