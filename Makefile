@@ -73,8 +73,9 @@ verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Li
 	cd hack/image && go mod tidy -diff && go vet . && $(TOOLS)/golangci-lint run
 	$(TOOLS)/actionlint
 
-vulncheck: $(TOOLS)/govulncheck ## Look for known vulnerabilities; needs the network
-	$(TOOLS)/govulncheck ./cmd/controller ./cmd/kubectl-karpenter
+# govulncheck takes the language version from the go on PATH, whatever GOTOOLCHAIN says.
+vulncheck: $(TOOLS)/govulncheck ## Look for known vulnerabilities; needs the network, or ARGS='-db file:///DIR'
+	PATH="$$(go env GOROOT)/bin:$$PATH" $(TOOLS)/govulncheck $(ARGS) ./cmd/controller ./cmd/kubectl-karpenter
 
 image: ## Build the OCI image for amd64 and arm64 into dist/image
 	@$(RELEASE) image
