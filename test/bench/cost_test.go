@@ -42,7 +42,6 @@ type costCluster struct {
 	rolling     *appsv1.Deployment
 	rollingPool *karpv1.NodePool
 	policies    []client.Object
-	turns       int
 }
 
 // BenchmarkCost runs stock and ours in turn on one cluster with every feature on, at a tenth of the nodes and at all of them.

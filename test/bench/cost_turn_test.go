@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
@@ -42,7 +43,6 @@ type costTurn struct {
 }
 
 func (c *costCluster) takeTurn(binary string) (turn costTurn) {
-	c.turns++
 	c.swapTo(binary)
 	c.settle()
 	turn.startCPU = c.cpuSeconds(c.Controller.PID())
@@ -64,10 +64,7 @@ func (c *costCluster) takeTurn(binary string) (turn costTurn) {
 // settle waits out a start, in which upstream writes to every NodeClaim. It does not scrape, which at size would cost more than the start.
 func (c *costCluster) settle() {
 	started := time.Now()
-	var claims karpv1.NodeClaimList
-	c.Expect(c.Client.List(c.Context, &claims, client.Limit(1))).To(Succeed())
-	changes, err := c.Client.Watch(c.Context, &claims, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: claims.ResourceVersion}})
-	c.Expect(err).NotTo(HaveOccurred())
+	changes := c.watchFromNow(&karpv1.NodeClaimList{})
 	defer changes.Stop()
 	for {
 		select {
@@ -113,12 +110,8 @@ func (c *costCluster) launch(turn *costTurn) {
 func (c *costCluster) awaitLook() {
 	time.Sleep(nominationLength - lookInterval)
 	nodes := c.EventuallyExpectNodes(c.standing.Spec.Template.Spec.NodeSelector, int(*c.standing.Spec.Replicas))
-	node := &nodes[c.turns%len(nodes)]
-	var earlier corev1.EventList
-	c.Expect(c.Client.List(c.Context, &earlier, client.Limit(1))).To(Succeed())
-	blocked, err := c.Client.Watch(c.Context, &earlier, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: earlier.ResourceVersion}},
-		client.MatchingFields{"involvedObject.name": node.Name, "reason": events.DisruptionBlocked})
-	c.Expect(err).NotTo(HaveOccurred())
+	node := &nodes[0]
+	blocked := c.watchFromNow(&corev1.EventList{}, client.MatchingFields{"involvedObject.name": node.Name, "reason": events.DisruptionBlocked})
 	defer blocked.Stop()
 
 	c.ExpectAnnotated(node, karpv1.DoNotDisruptAnnotationKey, "true")
@@ -150,6 +143,15 @@ func (c *costCluster) roll(turn *costTurn) {
 	turn.rollPrivateMiB = lo.Mean(private)
 	c.EventuallyExpectReady(c.rolling)
 	turn.rollCPU = c.cpuSeconds(c.Controller.PID()) - cpu
+}
+
+// watchFromNow leaves out the objects that already exist.
+func (c *costCluster) watchFromNow(list client.ObjectList, options ...client.ListOption) watch.Interface {
+	c.Expect(c.Client.List(c.Context, list, client.Limit(1))).To(Succeed())
+	fromNow := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
+	changes, err := c.Client.Watch(c.Context, list, fromNow.ApplyOptions(options))
+	c.Expect(err).NotTo(HaveOccurred())
+	return changes
 }
 
 func (c *costCluster) secondsUntil(reached func() bool) float64 {
