@@ -50,7 +50,8 @@ func (r *forceRule) choose(pool Pool, held []Node, now time.Time) (*Node, Report
 		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s, which force honours", held[0].Name, held[0].Holds.Budget)
 	}
 	// A held node that is already terminating goes first, whoever deleted it. It may be one that an earlier policy forced.
-	node := lo.FindOrElse(forceable, forceable[0], Node.deleting)
+	// One that has only just drifted must not keep those waiting whose time has come.
+	node := lo.FindOrElse(forceable, forceable[0], func(n Node) bool { return n.deleting() && !now.Before(n.DriftedAt.Add(r.after)) })
 	if wait := lo.CoalesceOrEmpty(r.waitForTime(node, now), waitForRoom(pool, node)); wait != "" {
 		return nil, reportf(v1alpha1.DriftPoolForcePending, "node %s is held: %s; force waits %s", node.Name, node.Holds, wait)
 	}

@@ -33,6 +33,8 @@ func TestWhichNodeIsForced(t *testing.T) {
 		"one that a budget holds, if told": {forceBudgets, pool(node("a", 2, byBudget)), "a"},
 		"in its own window":                {"force: {" + openWindow + "}, maintenance: {" + closedWindow + "}", held, "a"},
 		"one stuck terminating, first":     {force, with(pool(node("b", 3, byPod), node("a", 2, byPod, deletedAgo(time.Hour))), budgetSpent), "a"},
+		"one deleted while it joined":      {force, pool(node("a", 2, byPod, joining, deletedAgo(time.Hour))), "a"},
+		"past one that is not yet due":     {`force: {after: 2h}`, pool(node("b", 1, byPod, deletedAgo(time.Hour)), node("a", 3, byPod)), "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			forced, report := policy(tc.spec).Plan(tc.pool, now)
@@ -52,6 +54,7 @@ func TestEveryWaitHasAName(t *testing.T) {
 	}{
 		"no drift":               {force, pool(node("a", 0, byPod)), "UpToDate"},
 		"nothing holds it":       {force, free, "Replacing"},
+		"it is still joining":    {force, pool(node("a", 2, byPod, joining)), "Replacing"},
 		"its hold is waived":     {force, pool(node("a", 2, byPod, waived)), "Replacing"},
 		"closed":                 {"maintenance: {" + closedWindow + "}", free, "MaintenanceClosed: maintenance is closed until 2026-12-26T02:00:00Z"},
 		"invalid":                {force + ", cordon: {maxNodes: many}", held, "InvalidSpec"},

@@ -65,8 +65,9 @@ func (h Holds) String() string {
 func (n Node) drifted() bool  { return !n.DriftedAt.IsZero() }
 func (n Node) deleting() bool { return !n.DeletedAt.IsZero() }
 
+// held leaves out a node that is still joining, which Karpenter would not replace anyway, but not one that is deleted while it is.
 func (n Node) held() bool {
-	return n.drifted() && n.Initialized && !n.Holds.Waived && n.Holds.String() != ""
+	return n.drifted() && (n.Initialized || n.deleting()) && !n.Holds.Waived && n.Holds.String() != ""
 }
 
 // cannotLaunch says why the pool can launch no replacement, or is empty if it can. A pause is known before Ready shows it.

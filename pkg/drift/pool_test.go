@@ -27,6 +27,7 @@ func byFixture(n *drift.Node)    { n.Holds.Fixture = "a daemon" }
 func byBudget(n *drift.Node)     { n.Holds.Budget = "a budget" }
 func waived(n *drift.Node)       { n.Holds.Waived = true }
 func queued(n *drift.Node)       { n.Queued = true }
+func joining(n *drift.Node)      { n.Initialized = false }
 func ourCordon(n *drift.Node)    { n.Unschedulable, n.CordonedBy = true, "DriftPolicy/p" }
 func adminsCordon(n *drift.Node) { n.Unschedulable = true }
 

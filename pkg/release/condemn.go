@@ -38,6 +38,16 @@ func (p *planner) beyondDrift(node Node, peers []Node) bool {
 	return p.failing(node) && !sharesOutage(node, peers)
 }
 
+// markLeavers does what upstream does for no claim that is terminating. Unless it is Drifted, a node that a
+// do-not-disrupt pod keeps from terminating is out of a DriftPolicy's sight, and beyond its force.
+func (p *planner) markLeavers(saved v1alpha1.Rollout) {
+	for _, node := range p.seen.Nodes {
+		if node.LeavingUnmarked && (counted(saved, node) || (retired(saved.Rejected, node.ImageID) && !p.inService(node.ImageID))) {
+			p.result.MarkDrifted = append(p.result.MarkDrifted, node.Name)
+		}
+	}
+}
+
 func counted(rollout v1alpha1.Rollout, node Node) bool {
 	failures := slices.Concat(lo.FromPtr(rollout.Candidate).Failures, lo.FromPtr(rollout.Probation).Failures)
 	return slices.ContainsFunc(failures, func(failure v1alpha1.NodeFailure) bool { return failure.NodeClaim == node.Name && !failure.Shared })

@@ -48,6 +48,24 @@ func TestANodeThatTakesPodsHasItsTimeToInitializeOnARejectedRelease(t *testing.T
 	w.Expect(w.last.Delete).To(ConsistOf(idle, serving))
 }
 
+func TestATerminatingNodeIsMarkedDriftedIfItFailedOrItsImageIsRejected(t *testing.T) {
+	w := newWorld(t, canary())
+	w.publish(2)
+	failed := w.launch("canary", 2, NodeUninitialized)
+	w.wait(10 * time.Minute)
+	healthy, staying, stable := w.launch("canary", 2, NodeReady), w.launch("canary", 2, NodeReady), w.launch("main", 1, NodeReady)
+	w.set(NodeDisrupted, failed, healthy, stable)
+	for i, node := range w.seen.Nodes {
+		w.seen.Nodes[i].LeavingUnmarked = node.State == NodeDisrupted
+	}
+	w.plan()
+	w.Expect(w.last.MarkDrifted).To(ConsistOf(failed))
+
+	w.spec.Blocked = patterns(2)
+	w.wait(time.Second)
+	w.Expect(w.last.MarkDrifted).To(ConsistOf(failed, healthy), "upstream marks "+staying)
+}
+
 func TestFailedReplacementMakesWayForAnother(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)

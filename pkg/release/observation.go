@@ -64,6 +64,8 @@ type Node struct {
 	Since time.Time
 	// TakesPods is set for an uninitialized node whose kubelet is Ready, so that pods may already run on it.
 	TakesPods bool
+	// LeavingUnmarked says that the claim is being deleted, still has its Node, and is not Drifted.
+	LeavingUnmarked bool
 }
 
 // NodeState is how a node is doing.

@@ -19,6 +19,8 @@ type Result struct {
 	Accused []string
 	// Delete are broken NodeClaims that the saved state has already accounted for.
 	Delete []string
+	// MarkDrifted are NodeClaims that failed or run a rejected image, and began to terminate before they were Drifted.
+	MarkDrifted []string
 	// Wake is when the plan may change though nothing else has, or zero.
 	Wake time.Time
 }
@@ -62,6 +64,7 @@ func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) 
 	p.prove()
 
 	p.condemn(saved)
+	p.markLeavers(saved)
 	p.countNodes()
 	p.summarize()
 	p.result.Rollout = p.Rollout

@@ -107,6 +107,39 @@ var _ = Describe("A canary stage", func() {
 		Eventually(f.rollout).Should(HaveField("Candidate", HaveValue(HaveField("Name", bad.Version))))
 	})
 
+	It("leaves a failed node that runs a do-not-disrupt pod to a DriftPolicy's force", func() {
+		f := newFixture("stranded", "al2023@latest").withCanary("1h")
+		f.policy.Spec.Health.MaxFailedNodes = 20
+		canary := f.pool("canary", 0)
+		canary.Spec.Template.Spec.StartupTaints = []corev1.Taint{{Key: "example.com/agent-not-ready", Effect: corev1.TaintEffectNoSchedule}}
+		f.start(canary)
+		publish(simaws.ReleaseOptions{})
+		f.await(v1alpha1.RolloutAwaitingNodes)
+		app := objects.DoNotDisrupt(objects.Deployment("stranded", 1, objects.InPool(canary)))
+		app.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: "example.com/agent-not-ready", Operator: corev1.TolerationOpExists}}
+		apply(app)
+		scale(canary, 1)
+		env.EventuallyExpectReady(app)
+		claim, pod := &env.NodeClaims(objects.InPool(canary))[0], &env.Pods(app)[0]
+
+		By("showing as held once it has been deleted")
+		drifts := &v1alpha1.DriftPolicy{
+			ObjectMeta: metav1.ObjectMeta{Name: "stranded"},
+			Spec:       v1alpha1.DriftPolicySpec{NodePoolSelector: metav1.LabelSelector{MatchLabels: canary.Labels}},
+		}
+		apply(drifts)
+		f.expireJoins()
+		Eventually(func() *metav1.Time { return environment.Current(env, claim).DeletionTimestamp }).ShouldNot(BeNil())
+		f.edit(func(spec *v1alpha1.AMIPolicySpec) { spec.Health.JoinTimeout = "10m" })
+		Eventually(func() int32 { return environment.Current(env, drifts).Status.Blocked }).Should(BeEquivalentTo(1))
+		Expect(environment.Current(env, pod).DeletionTimestamp).To(BeNil())
+
+		By("going once the policy has force")
+		env.ExpectPatched(drifts, func() { drifts.Spec.Force = &v1alpha1.DriftForce{After: "0s", GracePeriod: "1s"} })
+		env.EventuallyExpectGone(pod, claim)
+		env.EventuallyExpectReady(app)
+	})
+
 	It("counts nodes that go NotReady, but not capacity errors, Spot interruptions or a paused pool", func() {
 		f, stable := newFixture("health", "al2023@latest").withCanary("1h"), env.AWS.Recommended(simaws.AL2023)
 		f.policy.Spec.Health.MaxFailedNodes = 1

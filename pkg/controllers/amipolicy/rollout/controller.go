@@ -10,6 +10,7 @@ import (
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	awscloudprovider "github.com/aws/karpenter-provider-aws/pkg/cloudprovider"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/instance"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/version"
 	"github.com/samber/lo"
@@ -128,6 +129,9 @@ func (c *Controller) apply(ctx context.Context, policy *v1alpha1.AMIPolicy, plan
 		for _, name := range class.Delete {
 			errs = append(errs, c.deleteBroken(ctx, policy, w.claims[name]))
 		}
+		for _, name := range class.MarkDrifted {
+			errs = append(errs, c.markDrifted(ctx, policy, w.claims[name]))
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -141,6 +145,16 @@ func (c *Controller) deleteBroken(ctx context.Context, policy *v1alpha1.AMIPolic
 	if err == nil {
 		log.FromContext(ctx).WithValues("AMIPolicy", policy.Name, "NodeClaim", claim.Name, "image-id", claim.Status.ImageID).Info("deleted broken nodeclaim")
 		c.Recorder.Publish(deletedEvent(policy, claim))
+	}
+	return nil
+}
+
+func (c *Controller) markDrifted(ctx context.Context, policy *v1alpha1.AMIPolicy, claim *karpv1.NodeClaim) error {
+	marked := claim.DeepCopy()
+	message := fmt.Sprintf("AMIPolicy %s has given up this node or its image", policy.Name)
+	marked.StatusConditions().SetTrueWithReason(karpv1.ConditionTypeDrifted, string(awscloudprovider.AMIDrift), message)
+	if err := c.Client.Status().Patch(ctx, marked, client.MergeFromWithOptions(claim, client.MergeFromWithOptimisticLock{})); !settled(err) {
+		return fmt.Errorf("marking nodeclaim %s drifted, %w", claim.Name, err)
 	}
 	return nil
 }
