@@ -17,6 +17,9 @@ import (
 func Run() error {
 	reportUpstreamVersion()
 	ctx, op := newAWSOperator()
+	if err := dropManagedFields(ctx, op.GetCache()); err != nil {
+		return err
+	}
 	controllers, err := NewControllers(ctx, op)
 	if err != nil {
 		return err

@@ -24,14 +24,16 @@ import (
 type Kinds struct {
 	manager   manager.Manager
 	client    client.WithWatch
+	mapper    *meta.DefaultRESTMapper
 	discovery rest.Interface
 	kinds     map[schema.GroupVersionKind]manager.Runnable
 }
 
 // NewKinds returns an empty set whose kinds start and stop with the manager.
 func NewKinds(mgr manager.Manager) (*Kinds, error) {
-	// With no mapper given the client makes its own, so that our misses never reset upstream's.
-	uncached, err := client.NewWithWatch(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), HTTPClient: mgr.GetHTTPClient()})
+	// A fixed mapper, so that our misses never reset upstream's, and no second copy of discovery is kept.
+	mapper := meta.NewDefaultRESTMapper(nil)
+	uncached, err := client.NewWithWatch(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mapper})
 	if err != nil {
 		return nil, fmt.Errorf("creating client for optional kinds, %w", err)
 	}
@@ -39,7 +41,10 @@ func NewKinds(mgr manager.Manager) (*Kinds, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating discovery client, %w", err)
 	}
-	return &Kinds{manager: mgr, client: uncached, discovery: discoveryClient.RESTClient(), kinds: map[schema.GroupVersionKind]manager.Runnable{}}, nil
+	return &Kinds{
+		manager: mgr, client: uncached, mapper: mapper, discovery: discoveryClient.RESTClient(),
+		kinds: map[schema.GroupVersionKind]manager.Runnable{},
+	}, nil
 }
 
 // For returns the Kind that serves objects of the prototype's type, which must be cluster-scoped.
@@ -51,6 +56,7 @@ func For[T client.Object](kinds *Kinds, prototype T) (*Kind[T], error) {
 	if existing, ok := kinds.kinds[gvk].(*Kind[T]); ok {
 		return existing, nil
 	}
+	kinds.mapper.Add(gvk, meta.RESTScopeRoot)
 	kind := newKind[T](gvk, kinds.client, func(ctx context.Context) (bool, error) { return kinds.serves(ctx, gvk) })
 	kinds.kinds[gvk] = kind
 	return kind, kinds.manager.Add(kind)

@@ -88,6 +88,13 @@ var _ = Describe("Swapping stock for ours and back, with nothing opted in", Orde
 		}
 	})
 
+	It("keeps the managedFields of the Nodes that it writes, though its cache has none", func() {
+		owns := func(field string) OmegaMatcher {
+			return ContainElement(HaveField("FieldsV1.String()", ContainSubstring(`"f:`+field+`"`)))
+		}
+		Expect(env.Nodes(nil)).To(HaveEach(HaveField("ManagedFields", And(owns("providerID"), owns(karpv1.NodeInitializedLabelKey)))))
+	})
+
 	It("drifts none of our nodes when stock returns", func() { stockAfter = takeTurn(stock) })
 
 	It("makes the same launch templates", func() {
