@@ -79,8 +79,8 @@ func waitForRoom(pool Pool, node Node) string {
 	switch {
 	case pool.cannotLaunch() != "":
 		return "because no replacement can launch while " + pool.cannotLaunch()
-	case node.deleting():
-		// It has used its share of the budget already.
+	case node.deleting() && (node.Initialized || !pool.BudgetClosed):
+		// It has used its share of the budget already. An uninitialized node has no share, and waits only while there are none.
 		return ""
 	case node.Queued:
 		return "for the replacement that Karpenter has started for this node"

@@ -42,7 +42,12 @@ func (p *planner) beyondDrift(node Node, peers []Node) bool {
 // do-not-disrupt pod keeps from terminating is out of a DriftPolicy's sight, and beyond its force.
 func (p *planner) markLeavers(saved v1alpha1.Rollout) {
 	for _, node := range p.seen.Nodes {
-		if node.LeavingUnmarked && (counted(saved, node) || (retired(saved.Rejected, node.ImageID) && !p.inService(node.ImageID))) {
+		if !node.LeavingUnmarked {
+			continue
+		}
+		// A failure stays counted after its node has recovered.
+		broken := counted(saved, node) && !node.LeavingHealthy
+		if broken || (retired(saved.Rejected, node.ImageID) && !p.inService(node.ImageID)) {
 			p.result.MarkDrifted = append(p.result.MarkDrifted, node.Name)
 		}
 	}

@@ -48,7 +48,7 @@ func TestANodeThatTakesPodsHasItsTimeToInitializeOnARejectedRelease(t *testing.T
 	w.Expect(w.last.Delete).To(ConsistOf(idle, serving))
 }
 
-func TestATerminatingNodeIsMarkedDriftedIfItFailedOrItsImageIsRejected(t *testing.T) {
+func TestATerminatingNodeIsMarkedDriftedIfItIsBrokenOrItsImageIsRejected(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
 	failed := w.launch("canary", 2, NodeUninitialized)
@@ -60,6 +60,12 @@ func TestATerminatingNodeIsMarkedDriftedIfItFailedOrItsImageIsRejected(t *testin
 	}
 	w.plan()
 	w.Expect(w.last.MarkDrifted).To(ConsistOf(failed))
+
+	for i := range w.seen.Nodes {
+		w.seen.Nodes[i].LeavingHealthy = w.seen.Nodes[i].LeavingUnmarked
+	}
+	w.plan()
+	w.Expect(w.last.MarkDrifted).To(BeEmpty(), "it had recovered")
 
 	w.spec.Blocked = patterns(2)
 	w.wait(time.Second)

@@ -65,7 +65,8 @@ type Node struct {
 	// TakesPods is set for an uninitialized node whose kubelet is Ready, so that pods may already run on it.
 	TakesPods bool
 	// LeavingUnmarked says that the claim is being deleted, still has its Node, and is not Drifted.
-	LeavingUnmarked bool
+	// LeavingHealthy adds that it is initialized and Ready.
+	LeavingUnmarked, LeavingHealthy bool
 }
 
 // NodeState is how a node is doing.

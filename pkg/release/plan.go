@@ -19,7 +19,7 @@ type Result struct {
 	Accused []string
 	// Delete are broken NodeClaims that the saved state has already accounted for.
 	Delete []string
-	// MarkDrifted are NodeClaims that failed or run a rejected image, and began to terminate before they were Drifted.
+	// MarkDrifted are NodeClaims that are broken or run a rejected image, and began to terminate before they were Drifted.
 	MarkDrifted []string
 	// Wake is when the plan may change though nothing else has, or zero.
 	Wake time.Time

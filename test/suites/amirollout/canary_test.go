@@ -133,6 +133,7 @@ var _ = Describe("A canary stage", func() {
 		f.edit(func(spec *v1alpha1.AMIPolicySpec) { spec.Health.JoinTimeout = "10m" })
 		Eventually(func() int32 { return environment.Current(env, drifts).Status.Blocked }).Should(BeEquivalentTo(1))
 		Expect(environment.Current(env, pod).DeletionTimestamp).To(BeNil())
+		Expect(env.Plugin("explain", pod.Spec.NodeName)).To(ContainSubstring("AMIPolicy stranded found it broken"))
 
 		By("going once the policy has force")
 		env.ExpectPatched(drifts, func() { drifts.Spec.Force = &v1alpha1.DriftForce{After: "0s", GracePeriod: "1s"} })

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
-	awscloudprovider "github.com/aws/karpenter-provider-aws/pkg/cloudprovider"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/instance"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/version"
 	"github.com/samber/lo"
@@ -33,6 +32,9 @@ import (
 
 // resync catches what no watch reports: a new Kubernetes version, and policies becoming unreadable.
 const resync = 10 * time.Second
+
+// abandonedReason is not upstream's AMIDrift, since the class may still select the image of a node that failed.
+const abandonedReason = "AMIAbandoned"
 
 // Dependencies are what the controller is built from.
 type Dependencies struct {
@@ -151,8 +153,8 @@ func (c *Controller) deleteBroken(ctx context.Context, policy *v1alpha1.AMIPolic
 
 func (c *Controller) markDrifted(ctx context.Context, policy *v1alpha1.AMIPolicy, claim *karpv1.NodeClaim) error {
 	marked := claim.DeepCopy()
-	message := fmt.Sprintf("AMIPolicy %s has given up this node or its image", policy.Name)
-	marked.StatusConditions().SetTrueWithReason(karpv1.ConditionTypeDrifted, string(awscloudprovider.AMIDrift), message)
+	message := fmt.Sprintf("AMIPolicy %s found it broken or rejected its image, and it is terminating", policy.Name)
+	marked.StatusConditions().SetTrueWithReason(karpv1.ConditionTypeDrifted, abandonedReason, message)
 	if err := c.Client.Status().Patch(ctx, marked, client.MergeFromWithOptions(claim, client.MergeFromWithOptimisticLock{})); !settled(err) {
 		return fmt.Errorf("marking nodeclaim %s drifted, %w", claim.Name, err)
 	}

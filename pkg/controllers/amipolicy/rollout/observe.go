@@ -95,6 +95,7 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
 	case disrupted(claim, node, conditions):
 		described.State = release.NodeDisrupted
 		described.LeavingUnmarked = !claim.DeletionTimestamp.IsZero() && node != nil && !conditions.IsTrue(karpv1.ConditionTypeDrifted)
+		described.LeavingHealthy = described.LeavingUnmarked && initialized.IsTrue() && kube.NodeReady(node)
 	case node == nil:
 		described.State = release.NodeUnregistered
 	case !initialized.IsTrue():

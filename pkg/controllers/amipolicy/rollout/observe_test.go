@@ -46,3 +46,25 @@ func TestNodeStates(t *testing.T) {
 		NewWithT(t).Expect(claim).To(Equal(cached), "the claim is the cache's own")
 	}
 }
+
+func TestWhatIsKnownOfANodeThatIsLeaving(t *testing.T) {
+	const initialized, drifted = karpv1.ConditionTypeInitialized, karpv1.ConditionTypeDrifted
+	ready := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+	for title, c := range map[string]struct {
+		conditions        []string
+		node              *corev1.Node
+		unmarked, healthy bool
+	}{
+		"healthy":         {[]string{initialized}, ready, true, true},
+		"uninitialized":   {nil, ready, true, false},
+		"not Ready":       {[]string{initialized}, &corev1.Node{}, true, false},
+		"with no Node":    {nil, nil, false, false},
+		"already Drifted": {[]string{initialized, drifted}, ready, false, false},
+	} {
+		claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}}
+		for _, conditionType := range c.conditions {
+			claim.StatusConditions().SetTrue(conditionType)
+		}
+		NewWithT(t).Expect(describe(claim, c.node)).To(And(HaveField("LeavingUnmarked", c.unmarked), HaveField("LeavingHealthy", c.healthy)), title)
+	}
+}
