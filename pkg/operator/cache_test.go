@@ -18,7 +18,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-func TestTheCacheDropsManagedFieldsOfNodesAndPodsOnly(t *testing.T) {
+func TestTheCacheDropsManagedFieldsOfPodsNodesAndClaimsOnly(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	informers, err := cache.New(&rest.Config{Host: "http://127.0.0.1:0"}, cache.Options{
 		Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme),
