@@ -51,7 +51,7 @@ linters:
     depguard:
       rules:
         exported-names-only:
-          files: ["**/pkg/**", "**/cmd/**", "!**/test/**", "!$test"]
+          files: ["**/pkg/**", "**/internal/**", "**/cmd/**", "!**/test/**", "!$test"]
           deny:
             - {pkg: unsafe, desc: upstream is reached through exported names only}
         apis:
@@ -63,6 +63,7 @@ linters:
         pure:
           files:
             - "**/pkg/{drift,userdata,release,nodegroup,rollout,schedule,governance,turndown}/**"
+            - "**/internal/{ami,health,report,revision,staging}/**"
             - "!**/test/**"
             - "!$test"
           deny:
@@ -72,7 +73,7 @@ linters:
             - {pkg: net/http, desc: pure packages do no I/O}
             - {pkg: os$, desc: pure packages do no I/O}
         only-the-operator-assembles:
-          files: ["**/pkg/**", "!**/pkg/operator/**", "!**/test/**", "!$test"]
+          files: ["**/pkg/**", "**/internal/**", "!**/pkg/operator/**", "!**/test/**", "!$test"]
           deny:
             - {pkg: github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator, desc: "take values and interfaces, which the operator supplies"}
             - {pkg: github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers, desc: controllers share state through API objects}

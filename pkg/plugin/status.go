@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 

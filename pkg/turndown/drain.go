@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/kube"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/internal/words"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 )
 
 // startDraining starts the clock of drainTimeout. Drains are observed only once it runs, so that takes a pass.
