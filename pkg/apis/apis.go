@@ -8,6 +8,8 @@ const (
 	// GovernedByAnnotationKey marks a NodePool or EC2NodeClass that a policy governs, so that it holds
 	// while the policy cannot be read.
 	GovernedByAnnotationKey = Group + "/governed-by"
+	// PolicyMissingSinceAnnotationKey says since when the policy that governed-by names has been gone.
+	PolicyMissingSinceAnnotationKey = Group + "/policy-missing-since"
 	// CordonedByAnnotationKey names the object for which we cordoned a Node.
 	CordonedByAnnotationKey = Group + "/cordoned-by"
 )

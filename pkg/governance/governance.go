@@ -29,23 +29,34 @@ func Compare[T metav1.Object](a, b T) int {
 
 // Governor returns the name of the policy of this kind that the target is marked with.
 func Governor(target metav1.Object, kind string) (name string, marked bool) {
-	for _, mark := range marks(target) {
-		if name, ok := strings.CutPrefix(mark, kind+"/"); ok {
-			return name, true
+	return entry(target, apis.GovernedByAnnotationKey, kind)
+}
+
+// SetGovernor marks the target with a policy, or hands it back at once if name is empty.
+// It reports whether the target changed. Patch with an optimistic lock: kinds share the annotations.
+func SetGovernor(target metav1.Object, kind, name string) (changed bool) {
+	cleared := setEntry(target, apis.PolicyMissingSinceAnnotationKey, kind, "")
+	return setEntry(target, apis.GovernedByAnnotationKey, kind, name) || cleared
+}
+
+// entry reads an annotation that lists one Kind/value for each kind.
+func entry(target metav1.Object, key, kind string) (value string, found bool) {
+	for _, e := range entries(target, key) {
+		if value, ok := strings.CutPrefix(e, kind+"/"); ok {
+			return value, true
 		}
 	}
 	return "", false
 }
 
-// SetGovernor marks the target with a policy, or removes the mark of that kind if name is empty.
-// It reports whether the target changed. Patch with an optimistic lock: kinds share the annotation.
-func SetGovernor(target metav1.Object, kind, name string) (changed bool) {
-	if current, _ := Governor(target, kind); current == name {
+// setEntry removes the kind's entry if value is empty.
+func setEntry(target metav1.Object, key, kind, value string) (changed bool) {
+	if current, _ := entry(target, key, kind); current == value {
 		return false
 	}
-	kept := slices.DeleteFunc(marks(target), func(mark string) bool { return strings.HasPrefix(mark, kind+"/") })
-	if name != "" {
-		kept = append(kept, kind+"/"+name)
+	kept := slices.DeleteFunc(entries(target, key), func(e string) bool { return strings.HasPrefix(e, kind+"/") })
+	if value != "" {
+		kept = append(kept, kind+"/"+value)
 	}
 	slices.Sort(kept)
 
@@ -53,14 +64,14 @@ func SetGovernor(target metav1.Object, kind, name string) (changed bool) {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	annotations[apis.GovernedByAnnotationKey] = strings.Join(kept, ",")
+	annotations[key] = strings.Join(kept, ",")
 	if len(kept) == 0 {
-		delete(annotations, apis.GovernedByAnnotationKey)
+		delete(annotations, key)
 	}
 	target.SetAnnotations(annotations)
 	return true
 }
 
-func marks(target metav1.Object) []string {
-	return strings.FieldsFunc(target.GetAnnotations()[apis.GovernedByAnnotationKey], func(r rune) bool { return r == ',' || r == ' ' })
+func entries(target metav1.Object, key string) []string {
+	return strings.FieldsFunc(target.GetAnnotations()[key], func(r rune) bool { return r == ',' || r == ' ' })
 }

@@ -106,7 +106,8 @@ func cleanups[T client.Object](kind string, objects []T) []Step {
 	var steps []Step
 	for _, object := range objects {
 		cleaned, _ := object.DeepCopyObject().(T)
-		effects := lo.Filter([]string{apis.GovernedByAnnotationKey, apis.AsleepUntilAnnotationKey}, func(key string, _ int) bool {
+		marks := []string{apis.GovernedByAnnotationKey, apis.PolicyMissingSinceAnnotationKey, apis.AsleepUntilAnnotationKey}
+		effects := lo.Filter(marks, func(key string, _ int) bool {
 			_, marked := cleaned.GetAnnotations()[key]
 			delete(cleaned.GetAnnotations(), key)
 			return marked
