@@ -12,35 +12,36 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 var minorVersion = regexp.MustCompile(`\d+\.\d+`)
 
-// shape says why the image of a group that is set up as this one is cannot be changed safely.
-func (g *groupPlan) shape() *state {
+// unsupportedSetup says why the image of a group that is set up as this one is cannot be changed safely.
+func (g *groupPlan) unsupportedSetup() *wait {
 	switch {
 	case g.Operator != "":
-		return because(v1alpha1.NodeGroupOperatedByService, "only %s may change this group; take it out of the selector", g.Operator)
+		return report.Waiting(v1alpha1.NodeGroupOperatedByService, "only %s may change this group; take it out of the selector", g.Operator)
 	case g.Launch.Configuration != "":
-		return because(v1alpha1.NodeGroupLaunchConfiguration, "launch configuration %s has no versions; move the group to a launch template", g.Launch.Configuration)
+		return report.Waiting(v1alpha1.NodeGroupLaunchConfiguration, "launch configuration %s has no versions; move the group to a launch template", g.Launch.Configuration)
 	case len(g.Launch.OverrideTemplates)+len(g.Launch.OverrideImages) > 0:
-		return because(v1alpha1.NodeGroupLaunchTemplateOverride,
+		return report.Waiting(v1alpha1.NodeGroupLaunchTemplateOverride,
 			"the mixed instances policy gives some instance types an image or a launch template of their own; split the group so that each part has one")
 	case g.WarmPool:
-		return because(v1alpha1.NodeGroupWarmPool, "the launch hook cannot tell whether an instance in a warm pool will join; delete the warm pool")
+		return report.Waiting(v1alpha1.NodeGroupWarmPool, "the launch hook cannot tell whether an instance in a warm pool will join; delete the warm pool")
 	case g.Template.ImageFromSSM():
-		return because(v1alpha1.NodeGroupImageFromSSM, "launch template %s takes its image from %s at each launch; write an AMI ID there", g.templateName(), g.Template.ImageID)
+		return report.Waiting(v1alpha1.NodeGroupImageFromSSM, "launch template %s takes its image from %s at each launch; write an AMI ID there", g.templateName(), g.Template.ImageID)
 	}
 	return nil
 }
 
-// typed reports whether EKS supplies the image, and not a launch template.
-func (g *groupPlan) typed() bool { return g.Managed != nil && !g.Managed.Custom() }
+// imageFromEKS reports whether EKS supplies the image, and not a launch template.
+func (g *groupPlan) imageFromEKS() bool { return g.Managed != nil && !g.Managed.Custom() }
 
 // variant picks the class's image for the group, as Karpenter would for its instance types.
-func (g *groupPlan) variant() (string, *state) {
+func (g *groupPlan) variant() (string, *wait) {
 	amis, class := g.plan.source.amis, g.spec.NodeClassRef.Name
 	if len(g.InstanceTypes) == 0 {
 		return g.variantLikeCurrent()
@@ -49,14 +50,14 @@ func (g *groupPlan) variant() (string, *state) {
 	if unmatched := lo.Without(g.InstanceTypes, lo.Flatten(lo.Values(matches))...); len(unmatched) > 0 {
 		architecture := unmatched[0].Requirements.Get(corev1.LabelArchStable).Any()
 		if !slices.ContainsFunc(amis, func(ami awsv1.AMI) bool { return isFor(ami, architecture) }) {
-			return "", because(v1alpha1.NodeGroupArchitectureMismatch, "EC2NodeClass %s has no %s image, which %s needs", class, architecture, unmatched[0].Name)
+			return "", report.Waiting(v1alpha1.NodeGroupArchitectureMismatch, "EC2NodeClass %s has no %s image, which %s needs", class, architecture, unmatched[0].Name)
 		}
-		return "", because(v1alpha1.NodeGroupVariantMismatch, "EC2NodeClass %s has no image for %s", class, unmatched[0].Name)
+		return "", report.Waiting(v1alpha1.NodeGroupVariantMismatch, "EC2NodeClass %s has no image for %s", class, unmatched[0].Name)
 	}
 	if len(matches) > 1 {
 		examples := lo.MapToSlice(matches, func(_ string, types []*cloudprovider.InstanceType) string { return types[0].Name })
 		slices.Sort(examples)
-		return "", because(v1alpha1.NodeGroupVariantMismatch, "%s need different images, and a launch template has one; split the group", strings.Join(examples, " and "))
+		return "", report.Waiting(v1alpha1.NodeGroupVariantMismatch, "%s need different images, and a launch template has one; split the group", strings.Join(examples, " and "))
 	}
 	return lo.Keys(matches)[0], nil
 }
@@ -68,7 +69,7 @@ func isFor(ami awsv1.AMI, architecture string) bool {
 }
 
 // variantLikeCurrent is for a group that names no instance types. There the image decides which ones launch.
-func (g *groupPlan) variantLikeCurrent() (string, *state) {
+func (g *groupPlan) variantLikeCurrent() (string, *wait) {
 	images := g.plan.observed.Images
 	current, ok := images[g.status.CurrentAMI]
 	if !ok {
@@ -78,14 +79,14 @@ func (g *groupPlan) variantLikeCurrent() (string, *state) {
 		return images[ami.ID], images[ami.ID].Architecture == current.Architecture
 	})
 	if len(candidates) == 0 {
-		return "", because(v1alpha1.NodeGroupArchitectureMismatch, "EC2NodeClass %s has no %s image", g.spec.NodeClassRef.Name, current.Architecture)
+		return "", report.Waiting(v1alpha1.NodeGroupArchitectureMismatch, "EC2NodeClass %s has no %s image", g.spec.NodeClassRef.Name, current.Architecture)
 	}
 	candidates = lo.UniqBy(candidates, func(image nodegroup.Image) string { return image.ID })
 	if same, ok := lo.Find(candidates, func(image nodegroup.Image) bool { return variantOf(image) == variantOf(current) }); ok {
 		return same.ID, nil
 	}
 	if len(candidates) > 1 {
-		return "", because(v1alpha1.NodeGroupVariantMismatch, "the group names no instance types, and %s does not show which variant it needs; "+
+		return "", report.Waiting(v1alpha1.NodeGroupVariantMismatch, "the group names no instance types, and %s does not show which variant it needs; "+
 			"use an EC2NodeClass that has one %s image", g.imageText(current.ID), current.Architecture)
 	}
 	return candidates[0].ID, nil
@@ -99,12 +100,12 @@ func variantOf(image nodegroup.Image) string {
 }
 
 // fit says why the group may not take an image.
-func (g *groupPlan) fit(id string) *state {
+func (g *groupPlan) fit(id string) *wait {
 	image, ok := g.plan.observed.Images[id]
 	switch {
 	case !ok:
-		return because(v1alpha1.NodeGroupImageUnavailable, "EC2 does not offer %s: it is deregistered, disabled or not allowed in this account", id)
-	case g.typed():
+		return report.Waiting(v1alpha1.NodeGroupImageUnavailable, "EC2 does not offer %s: it is deregistered, disabled or not allowed in this account", id)
+	case g.imageFromEKS():
 		return g.fitAMIType(image)
 	case id == g.status.CurrentAMI:
 		return nil
@@ -116,56 +117,56 @@ func (g *groupPlan) fit(id string) *state {
 	return cmp.Or(g.fitSystem(image, current), g.fitVersion(image, cmp.Or(current.KubernetesVersion(), g.kubeletVersion())), g.fitVolumes(image, current))
 }
 
-func (g *groupPlan) currentUnavailable() *state {
-	return because(v1alpha1.NodeGroupImageUnavailable, "launch template %s has no image that EC2 offers (%q), so there is nothing to compare a new one with; "+
+func (g *groupPlan) currentUnavailable() *wait {
+	return report.Waiting(v1alpha1.NodeGroupImageUnavailable, "launch template %s has no image that EC2 offers (%q), so there is nothing to compare a new one with; "+
 		"put a working AMI in it once", g.templateName(), g.status.CurrentAMI)
 }
 
 // fitSystem holds on a known difference. Names need not show a family, and then the launch hook is the guard.
-func (g *groupPlan) fitSystem(image, current nodegroup.Image) *state {
+func (g *groupPlan) fitSystem(image, current nodegroup.Image) *wait {
 	family := cmp.Or(image.Family(), g.plan.source.family)
 	currentFamily := cmp.Or(current.Family(), nodegroup.FamilyOf(g.currentNode().OSImage))
 	switch {
 	case image.Architecture != current.Architecture:
-		return because(v1alpha1.NodeGroupArchitectureMismatch, "%s is for %s, and the group's %s for %s", g.imageText(image.ID), image.Architecture, current.ID, current.Architecture)
+		return report.Waiting(v1alpha1.NodeGroupArchitectureMismatch, "%s is for %s, and the group's %s for %s", g.imageText(image.ID), image.Architecture, current.ID, current.Architecture)
 	case image.Windows != current.Windows || differ(family, currentFamily):
-		return because(v1alpha1.NodeGroupOSFamilyMismatch, "%s is %s, and the group's user data is for %s; bind the group to an EC2NodeClass of its own family",
+		return report.Waiting(v1alpha1.NodeGroupOSFamilyMismatch, "%s is %s, and the group's user data is for %s; bind the group to an EC2NodeClass of its own family",
 			g.imageText(image.ID), cmp.Or(family, platform(image)), cmp.Or(currentFamily, platform(current)))
 	case differ(variantOf(image), variantOf(current)):
-		return because(v1alpha1.NodeGroupVariantMismatch, "%s is another variant than the group's %s; bind the group to an EC2NodeClass that selects its variant",
+		return report.Waiting(v1alpha1.NodeGroupVariantMismatch, "%s is another variant than the group's %s; bind the group to an EC2NodeClass that selects its variant",
 			g.imageText(image.ID), g.imageText(current.ID))
 	}
 	return nil
 }
 
-func (g *groupPlan) fitVersion(image nodegroup.Image, current string) *state {
+func (g *groupPlan) fitVersion(image nodegroup.Image, current string) *wait {
 	if version := image.KubernetesVersion(); differ(version, current) {
-		return because(v1alpha1.NodeGroupKubernetesVersionMismatch, "%s is for Kubernetes %s, and the group runs %s; a binding never changes the version, so upgrade the group yourself",
+		return report.Waiting(v1alpha1.NodeGroupKubernetesVersionMismatch, "%s is for Kubernetes %s, and the group runs %s; a binding never changes the version, so upgrade the group yourself",
 			g.imageText(image.ID), version, current)
 	}
 	return nil
 }
 
-func (g *groupPlan) fitVolumes(image, current nodegroup.Image) *state {
+func (g *groupPlan) fitVolumes(image, current nodegroup.Image) *wait {
 	if image.RootDevice != current.RootDevice {
-		return because(v1alpha1.NodeGroupRootDeviceMismatch, "%s boots from %s, and the group's %s from %s; change the image and the block devices of launch template %s yourself",
+		return report.Waiting(v1alpha1.NodeGroupRootDeviceMismatch, "%s boots from %s, and the group's %s from %s; change the image and the block devices of launch template %s yourself",
 			g.imageText(image.ID), image.RootDevice, current.ID, current.RootDevice, g.templateName())
 	}
 	for _, volume := range g.Template.Volumes {
 		needed, _ := lo.Find(image.Volumes, func(v nodegroup.Volume) bool { return v.Device == volume.Device })
 		switch {
 		case volume.Device == image.RootDevice && volume.SnapshotID != "":
-			return because(v1alpha1.NodeGroupRootDeviceMismatch, "launch template %s ties the root device to %s, so a new image would boot the old disk; remove the snapshot ID",
+			return report.Waiting(v1alpha1.NodeGroupRootDeviceMismatch, "launch template %s ties the root device to %s, so a new image would boot the old disk; remove the snapshot ID",
 				g.templateName(), volume.SnapshotID)
 		case volume.SnapshotID == "" && volume.SizeGiB != 0 && volume.SizeGiB < needed.SizeGiB:
-			return because(v1alpha1.NodeGroupRootDeviceMismatch, "%s needs %d GiB on %s, and launch template %s gives it %d; enlarge the volume",
+			return report.Waiting(v1alpha1.NodeGroupRootDeviceMismatch, "%s needs %d GiB on %s, and launch template %s gives it %d; enlarge the volume",
 				g.imageText(image.ID), needed.SizeGiB, volume.Device, g.templateName(), volume.SizeGiB)
 		}
 	}
 	return nil
 }
 
-func (g *groupPlan) fitAMIType(image nodegroup.Image) *state {
+func (g *groupPlan) fitAMIType(image nodegroup.Image) *wait {
 	release, ok := image.Release()
 	if !ok || !image.Amazon {
 		return g.notAnEKSRelease(image.ID)
@@ -173,13 +174,13 @@ func (g *groupPlan) fitAMIType(image nodegroup.Image) *state {
 	if amiType := g.Managed.AMIType; release.AMIType != amiType {
 		family, _, _ := strings.Cut(release.AMIType, "_")
 		reason := lo.Ternary(strings.HasPrefix(amiType, family+"_"), v1alpha1.NodeGroupVariantMismatch, v1alpha1.NodeGroupOSFamilyMismatch)
-		return because(reason, "%s is of AMI type %s, and EKS cannot change the group's, which is %s", g.imageText(image.ID), release.AMIType, amiType)
+		return report.Waiting(reason, "%s is of AMI type %s, and EKS cannot change the group's, which is %s", g.imageText(image.ID), release.AMIType, amiType)
 	}
 	return g.fitVersion(image, g.Managed.KubernetesVersion)
 }
 
-func (g *groupPlan) notAnEKSRelease(id string) *state {
-	return because(v1alpha1.NodeGroupNotAnEKSRelease, "a group of AMI type %s takes only the releases that AWS publishes, and %s is not one; other images need a group of type CUSTOM",
+func (g *groupPlan) notAnEKSRelease(id string) *wait {
+	return report.Waiting(v1alpha1.NodeGroupNotAnEKSRelease, "a group of AMI type %s takes only the releases that AWS publishes, and %s is not one; other images need a group of type CUSTOM",
 		g.Managed.AMIType, g.imageText(id))
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/clock"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
@@ -19,13 +20,13 @@ import (
 
 // claim says why the group is not the binding's. Bindings share their hooks' names, so one takes a group only when
 // the other has let go of it.
-func (g *groupPlan) claim() *state {
+func (g *groupPlan) claim() *wait {
 	binding := g.plan.observed.Binding
 	switch {
 	case binding.DeletionTimestamp != nil:
-		return because(v1alpha1.NodeGroupReleasing, "the binding is being deleted")
+		return report.Waiting(v1alpha1.NodeGroupReleasing, "the binding is being deleted")
 	case g.Untagged || !nodegroup.Selects(g.spec.NodeGroupSelector, g.Group.Group):
-		return because(v1alpha1.NodeGroupReleasing, "the group is no longer selected")
+		return report.Waiting(v1alpha1.NodeGroupReleasing, "the group is no longer selected")
 	}
 	for _, rival := range g.plan.observed.Bindings {
 		engaged := slices.ContainsFunc(rival.Status.Groups, func(s v1alpha1.NodeGroupStatus) bool {
@@ -34,99 +35,99 @@ func (g *groupPlan) claim() *state {
 		switch {
 		case rival.Name == binding.Name:
 		case rival.DeletionTimestamp == nil && governance.Compare(rival, binding) < 0 && nodegroup.Selects(rival.Spec.NodeGroupSelector, g.Group.Group):
-			return because(v1alpha1.NodeGroupConflict, "the older NodeGroupBinding %s selects this group too; take it out of one of the selectors", rival.Name)
+			return report.Waiting(v1alpha1.NodeGroupConflict, "the older NodeGroupBinding %s selects this group too; take it out of one of the selectors", rival.Name)
 		case engaged && !g.status.Engaged():
-			return because(v1alpha1.NodeGroupConflict, "waiting for NodeGroupBinding %s to let go of this group", rival.Name)
+			return report.Waiting(v1alpha1.NodeGroupConflict, "waiting for NodeGroupBinding %s to let go of this group", rival.Name)
 		}
 	}
 	return nil
 }
 
-// barred says why nothing may be started on the group, whatever the image.
-func (g *groupPlan) barred() *state {
+// blocked says why nothing may be started on the group, whatever the image.
+func (g *groupPlan) blocked() *wait {
 	switch {
 	case g.unclaimed != nil:
 		return g.unclaimed
 	case g.plan.specErr != nil:
-		return because(v1alpha1.NodeGroupInvalidSpec, "%s", g.plan.specErr)
+		return report.Waiting(v1alpha1.NodeGroupInvalidSpec, "%s", g.plan.specErr)
 	case g.spec.Paused:
-		return because(v1alpha1.NodeGroupPaused, "spec.paused is set")
+		return report.Waiting(v1alpha1.NodeGroupPaused, "spec.paused is set")
 	case g.Deleting:
-		return because(v1alpha1.NodeGroupBusy, "AWS is deleting the group")
+		return report.Waiting(v1alpha1.NodeGroupBusy, "AWS is deleting the group")
 	case g.plan.observed.SchedulesErr != nil:
-		return because(v1alpha1.NodeGroupRetrying, "the group may be asleep, and TurndownSchedules cannot be read: %s", g.plan.observed.SchedulesErr)
+		return report.Waiting(v1alpha1.NodeGroupRetrying, "the group may be asleep, and TurndownSchedules cannot be read: %s", g.plan.observed.SchedulesErr)
 	}
 	return g.asleep()
 }
 
-func (g *groupPlan) asleep() *state {
+func (g *groupPlan) asleep() *wait {
 	for _, s := range g.plan.observed.Schedules {
 		if slices.Contains(s.SleepingGroups(), g.NodeGroupReference) {
-			return because(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s has the group until it is awake again", s.Name)
+			return report.Waiting(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s has the group until it is awake again", s.Name)
 		}
 	}
 	return nil
 }
 
-// bedtime holds a change that sleep would cut short.
-func (g *groupPlan) bedtime() *state {
+// sleepsTooSoon holds a change that sleep would cut short.
+func (g *groupPlan) sleepsTooSoon() *wait {
 	needed := lo.Ternary(g.Managed != nil, g.updateEstimate(), g.plan.rules.joinTimeout)
 	for _, s := range g.plan.observed.Schedules {
 		if at := s.NextSleep(); !at.IsZero() && at.Before(g.now.Add(needed)) && nodegroup.Selects(s.Spec.NodeGroupSelector, g.Group.Group) {
-			return because(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s puts the group to sleep at %s, and a change needs %s", s.Name, words.Time(at), needed)
+			return report.Waiting(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s puts the group to sleep at %s, and a change needs %s", s.Name, words.Time(at), needed)
 		}
 	}
 	return nil
 }
 
 // mayRoll says why instances may not be replaced now. It applies equally to a refresh that is running.
-func (g *groupPlan) mayRoll() *state {
+func (g *groupPlan) mayRoll() *wait {
 	if !g.plan.rules.replaces {
-		return because(v1alpha1.NodeGroupReplacementDisabled, "replace.enabled is false, which leaves %s outdated", words.Count(len(g.outdated()), "instance"))
+		return report.Waiting(v1alpha1.NodeGroupReplacementDisabled, "replace.enabled is false, which leaves %s outdated", words.Count(len(g.outdated()), "instance"))
 	}
 	if suspended := g.Suspended(replacementProcesses()...); len(suspended) > 0 {
-		return because(v1alpha1.NodeGroupProcessesSuspended, "the group has suspended %s; resume with aws autoscaling resume-processes", strings.Join(suspended, " and "))
+		return report.Waiting(v1alpha1.NodeGroupProcessesSuspended, "the group has suspended %s; resume with aws autoscaling resume-processes", strings.Join(suspended, " and "))
 	}
 	return firstOf(g.window, g.budget)
 }
 
 func replacementProcesses() []string { return []string{"Launch", "Terminate", "InstanceRefresh"} }
 
-func (g *groupPlan) window() *state {
+func (g *groupPlan) window() *wait {
 	if maintenance := g.plan.rules.calendar.At(g.now); !maintenance.Open {
-		return because(v1alpha1.NodeGroupAwaitingWindow, "maintenance is %s", maintenance).endingAt(maintenance.Until)
+		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, "maintenance is %s", maintenance).EndingAt(maintenance.Until)
 	}
 	return nil
 }
 
-func (g *groupPlan) budget() *state {
+func (g *groupPlan) budget() *wait {
 	pool := g.plan.observed.NodePool
 	switch {
 	case g.spec.NodePoolRef == nil:
 		return nil
 	case pool == nil:
-		return because(v1alpha1.NodeGroupNodePoolNotFound, "NodePool %s does not exist, so its budgets are unknown", g.spec.NodePoolRef.Name)
-	case g.allowance() > 0:
+		return report.Waiting(v1alpha1.NodeGroupNodePoolNotFound, "NodePool %s does not exist, so its budgets are unknown", g.spec.NodePoolRef.Name)
+	case g.allowedByBudgets() > 0:
 		return nil
 	}
-	held := because(v1alpha1.NodeGroupAwaitingBudget, "the budgets of NodePool %s allow no disruption for Drifted", pool.Name)
-	if blackout := g.blackout(); blackout.Open && !blackout.Until.IsZero() {
-		held.message += " until " + words.Time(blackout.Until)
-		held.until = blackout.Until
+	waiting := report.Waiting(v1alpha1.NodeGroupAwaitingBudget, "the budgets of NodePool %s allow no disruption for Drifted", pool.Name)
+	if budget := g.zeroBudget(); budget.Open && !budget.Until.IsZero() {
+		waiting.Message += " until " + words.Time(budget.Until)
+		waiting.Until = budget.Until
 	}
-	return held
+	return waiting
 }
 
-// allowance is how many of the group's nodes the NodePool's budgets would let drift at once, if they were its own.
-func (g *groupPlan) allowance() int {
+// allowedByBudgets is how many of the group's nodes the NodePool's budgets would let drift at once, if they were its own.
+func (g *groupPlan) allowedByBudgets() int {
 	if g.plan.observed.NodePool == nil {
 		return math.MaxInt32
 	}
 	return g.plan.observed.NodePool.MustGetAllowedDisruptions(stoppedClock{now: g.now}, max(1, int(g.Size.Desired)), karpv1.DisruptionReasonDrifted)
 }
 
-// blackout is open while a budget of zero is in force. Until is when that changes, or zero if that is not known.
-func (g *groupPlan) blackout() schedule.State {
+// zeroBudget is open while a budget of zero is in force. Until is when that changes, or zero if that is not known.
+func (g *groupPlan) zeroBudget() schedule.State {
 	var windows []v1alpha1.Window
 	for _, budget := range lo.FromPtr(g.plan.observed.NodePool).Spec.Disruption.Budgets {
 		if strings.Trim(budget.Nodes, "0%") != "" || (budget.Reasons != nil && !slices.Contains(budget.Reasons, karpv1.DisruptionReasonDrifted)) {
@@ -151,18 +152,18 @@ func (c stoppedClock) Now() time.Time { return c.now }
 
 // surge is how many instances may be replaced at once.
 func (g *groupPlan) surge() int {
-	return min(g.plan.rules.surge(g.Size.Desired), g.allowance())
+	return min(g.plan.rules.surge(g.Size.Desired), g.allowedByBudgets())
 }
 
-// healthy holds a roll while an instance that it would keep is not a Ready Node. Replacing the others can only help.
-func (g *groupPlan) healthy() *state {
+// awaitHealthy holds a roll while an instance that it would keep is not a Ready Node. Replacing the others can only help.
+func (g *groupPlan) awaitHealthy() *wait {
 	for _, m := range g.members {
 		switch {
 		case m.State.Launching() && !g.late(m):
 			return g.awaitingNode(m)
 		case m.State != nodegroup.StateInService || m.node.Ready || g.isOutdated(m):
 		case g.late(m):
-			return g.sick(m)
+			return g.unhealthyInstance(m)
 		default:
 			return g.awaitingNode(m)
 		}
@@ -170,14 +171,14 @@ func (g *groupPlan) healthy() *state {
 	return nil
 }
 
-func (g *groupPlan) sick(m member) *state {
-	return because(v1alpha1.NodeGroupUnhealthy, "instance %s needs no replacing, and is not a Ready Node; repair or terminate it", m.ID)
+func (g *groupPlan) unhealthyInstance(m member) *wait {
+	return report.Waiting(v1alpha1.NodeGroupUnhealthy, "instance %s needs no replacing, and is not a Ready Node; repair or terminate it", m.ID)
 }
 
 // turn lets one group roll at a time, and the controller's own after the others.
-func (g *groupPlan) turn() *state {
-	if unseen, ok := lo.Find(g.plan.unseen, func(s v1alpha1.NodeGroupStatus) bool { return s.Roll != nil || s.LaunchHook }); ok {
-		return because(v1alpha1.NodeGroupAwaitingTurn, "%s was rolling when it could last be read", unseen.NodeGroupReference)
+func (g *groupPlan) turn() *wait {
+	if undescribed, ok := lo.Find(g.plan.undescribed, func(s v1alpha1.NodeGroupStatus) bool { return s.Roll != nil || s.LaunchHook }); ok {
+		return report.Waiting(v1alpha1.NodeGroupAwaitingTurn, "%s was rolling when it could last be read", undescribed.NodeGroupReference)
 	}
 	ahead := g.plan.rolling
 	if ahead == nil && g.hostsController() {
@@ -187,21 +188,21 @@ func (g *groupPlan) turn() *state {
 	case nil:
 		return nil
 	case g:
-		return because(v1alpha1.NodeGroupAwaitingTurn, "waiting for the group to come to rest")
+		return report.Waiting(v1alpha1.NodeGroupAwaitingTurn, "waiting for the group to come to rest")
 	default:
-		return because(v1alpha1.NodeGroupAwaitingTurn, "%s goes first", ahead.NodeGroupReference)
+		return report.Waiting(v1alpha1.NodeGroupAwaitingTurn, "%s goes first", ahead.NodeGroupReference)
 	}
 }
 
 // drainable holds while the drain of any instance that AWS might pick would be stuck, since a termination cannot be recalled.
-func (g *groupPlan) drainable() *state {
+func (g *groupPlan) drainable() *wait {
 	nodes := lo.FilterMap(g.members, func(m member, _ int) (string, bool) {
 		return m.node.Name, m.State == nodegroup.StateInService && m.node.Ready && !m.Protected && g.mayBePicked(m)
 	})
 	if waiting := g.require(Need{Lookup: LookupBlocker, Nodes: nodes}); waiting != nil || g.Blocker == "" {
 		return waiting
 	}
-	return because(v1alpha1.NodeGroupDrainBlocked, "no instance is terminated while %s", g.Blocker)
+	return report.Waiting(v1alpha1.NodeGroupDrainBlocked, "no instance is terminated while %s", g.Blocker)
 }
 
 // mayBePicked goes beyond the outdated instances, because a refresh goes by template versions, or takes them all.
@@ -218,22 +219,22 @@ func (g *groupPlan) mayBePicked(m member) bool {
 	}
 }
 
-// idle holds while someone else is rolling the group.
-func (g *groupPlan) idle() *state {
+// otherRefresh holds while someone else is rolling the group.
+func (g *groupPlan) otherRefresh() *wait {
 	if waiting := g.requireRolls(); waiting != nil {
 		return waiting
 	}
 	if active, ok := lo.Find(g.Rolls, nodegroup.Roll.Active); ok {
-		return because(v1alpha1.NodeGroupBusy, "instance refresh %s is in progress, and is not this binding's", active.ID)
+		return report.Waiting(v1alpha1.NodeGroupBusy, "instance refresh %s is in progress, and is not this binding's", active.ID)
 	}
 	return nil
 }
 
 // takeTurn runs the checks that come last before a roll. The turn is also kept while they wait for a lookup, so that
 // the groups behind ask for none.
-func (g *groupPlan) takeTurn(checks ...func() *state) *state {
+func (g *groupPlan) takeTurn(checks ...func() *wait) *wait {
 	needs := len(g.plan.Needs)
-	waiting := firstOf(append([]func() *state{g.turn}, checks...)...)
+	waiting := firstOf(append([]func() *wait{g.turn}, checks...)...)
 	if waiting == nil || len(g.plan.Needs) > needs {
 		g.plan.rolling = g
 	}

@@ -5,33 +5,34 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // assess works out which image the group launches and which it should, and weighs the evidence on the first.
 func (g *groupPlan) assess() {
-	if g.aimless = failed(g.Err); g.aimless != nil {
+	if g.noGoal = failed(g.Err); g.noGoal != nil {
 		return
 	}
 	g.status.WantedAMI = ""
-	if !g.typed() {
+	if !g.imageFromEKS() {
 		g.status.CurrentAMI = g.Template.ImageID
 	}
-	if g.aimless = g.shape(); g.aimless != nil {
+	if g.noGoal = g.unsupportedSetup(); g.noGoal != nil {
 		return
 	}
 	if len(g.plan.source.amis) > 0 {
-		g.status.WantedAMI, g.aimless = g.variant()
+		g.status.WantedAMI, g.noGoal = g.variant()
 	}
-	if g.aimless == nil && g.status.WantedAMI != "" {
-		g.aimless = g.fit(g.status.WantedAMI)
+	if g.noGoal == nil && g.status.WantedAMI != "" {
+		g.noGoal = g.fit(g.status.WantedAMI)
 	}
-	if g.typed() {
+	if g.imageFromEKS() {
 		g.readRelease()
 	}
-	if held := g.plan.source.held; held != nil && (held.reason != v1alpha1.NodeGroupAwaitingRelease || !g.hasRelease()) {
-		g.aimless = held
+	if waiting := g.plan.source.wait; waiting != nil && (waiting.Reason != v1alpha1.NodeGroupAwaitingRelease || !g.hasRelease()) {
+		g.noGoal = waiting
 	}
 	g.noteLastGood()
 	g.noteChange()
@@ -47,41 +48,41 @@ func (g *groupPlan) hasRelease() bool {
 // readRelease finds the image of a group for which EKS gives only a release version.
 func (g *groupPlan) readRelease() {
 	wanted := g.status.WantedAMI
-	if g.aimless == nil && wanted != "" {
+	if g.noGoal == nil && wanted != "" {
 		release, _ := g.plan.observed.Images[wanted].Release()
-		if g.aimless = g.require(Need{Lookup: LookupRelease, Release: release}); g.aimless != nil {
+		if g.noGoal = g.require(Need{Lookup: LookupRelease, Release: release}); g.noGoal != nil {
 			return
 		}
 		if g.ReleaseVersion == g.Managed.ReleaseVersion {
 			g.status.CurrentAMI = wanted
 			return
 		}
-		g.aimless = g.releaseOrder()
+		g.noGoal = g.releaseOrder()
 	}
 	other, _ := lo.Find(g.staying(), func(m member) bool { return m.ImageID != "" && m.ImageID != wanted })
 	g.status.CurrentAMI = other.ImageID
 }
 
-func (g *groupPlan) releaseOrder() *state {
+func (g *groupPlan) releaseOrder() *wait {
 	switch {
 	case g.ReleaseVersion == "":
 		return g.notAnEKSRelease(g.status.WantedAMI)
 	case nodegroup.Older(g.Managed.AMIType, g.ReleaseVersion, g.Managed.ReleaseVersion):
-		return because(v1alpha1.NodeGroupDowngradeUnsupported, "the group is on release %s, and EKS does not go back to %s; wait for a newer one, or replace the group",
+		return report.Waiting(v1alpha1.NodeGroupDowngradeUnsupported, "the group is on release %s, and EKS does not go back to %s; wait for a newer one, or replace the group",
 			g.Managed.ReleaseVersion, g.ReleaseVersion)
 	}
 	return nil
 }
 
-// aim sets the goal: the wanted image, or the one that works if that is rejected.
-func (g *groupPlan) aim() {
+// chooseGoal sets the goal: the wanted image, or the one that works if that is rejected.
+func (g *groupPlan) chooseGoal() {
 	wanted, current := g.status.WantedAMI, g.status.CurrentAMI
 	switch {
-	case g.aimless != nil:
+	case g.noGoal != nil:
 	case !g.rejected(wanted):
 		g.goal = wanted
-	case g.typed() || (g.rejected(current) && g.status.LastGoodAMI == ""):
-		g.aimless = g.rejection(wanted)
+	case g.imageFromEKS() || (g.rejected(current) && g.status.LastGoodAMI == ""):
+		g.noGoal = g.rejection(wanted)
 	default:
 		g.goal = lo.Ternary(g.rejected(current), g.status.LastGoodAMI, current)
 	}

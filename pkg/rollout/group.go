@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -22,10 +23,10 @@ type groupPlan struct {
 	members []member
 
 	// unclaimed says why the group is not the binding's to change, if it is not.
-	unclaimed *state
-	// goal is the image to move to. Without one, aimless says why.
-	goal    string
-	aimless *state
+	unclaimed *wait
+	// goal is the image to move to. Without one, noGoal says why.
+	goal   string
+	noGoal *wait
 }
 
 // member is an instance with its machine and its Node, each of which is zero if there is none yet.
@@ -51,40 +52,40 @@ func (g *groupPlan) decide() {
 	reverting := g.takeBack()
 	draining := g.serveDrains()
 	joining := g.serveLaunches()
-	var next *state
+	var next *wait
 	if rolling == nil && reverting == nil {
 		next = g.advance()
 	}
 	tidying := g.tidyHooks(reverting)
 
-	detailed(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)).writeTo(&g.status)
+	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)))
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
 		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))
 	}
 }
 
-// detailed prefers the step at hand to the overall state, unless that has something more pressing to say.
-func detailed(overall, step *state) *state {
+// mostRelevant prefers the step at hand to the overall state, unless that has something more pressing to say.
+func mostRelevant(overall, step *wait) *wait {
 	switch {
-	case step == nil || overall.reason.NeedsAttention() || overall.reason == v1alpha1.NodeGroupReverting:
+	case step == nil || overall.Reason.NeedsAttention() || overall.Reason == v1alpha1.NodeGroupReverting:
 		return overall
-	case overall.reason == v1alpha1.NodeGroupCancelling && step.reason != v1alpha1.NodeGroupDrainBlocked:
-		return because(overall.reason, "%s; %s", overall.message, step.message).endingAt(step.until)
+	case overall.Reason == v1alpha1.NodeGroupCancelling && step.Reason != v1alpha1.NodeGroupDrainBlocked:
+		return report.Waiting(overall.Reason, "%s; %s", overall.Message, step.Message).EndingAt(step.Until)
 	default:
 		return step
 	}
 }
 
 // advance takes a group that is at rest a step towards its goal.
-func (g *groupPlan) advance() *state {
-	if held := cmp.Or(g.barred(), g.aimless); held != nil {
-		return held
+func (g *groupPlan) advance() *wait {
+	if waiting := cmp.Or(g.blocked(), g.noGoal); waiting != nil {
+		return waiting
 	}
 	g.discardStrays()
 	switch {
 	case g.goal == g.status.CurrentAMI && len(g.outdated()) == 0:
-		return g.rest()
+		return g.atGoal()
 	case g.Managed != nil:
 		return firstOf(g.backingOff, g.contested, g.startUpdate)
 	case g.goal != g.status.CurrentAMI:
@@ -94,36 +95,36 @@ func (g *groupPlan) advance() *state {
 	}
 }
 
-// rest is the state of a group that has reached its goal.
-func (g *groupPlan) rest() *state {
+// atGoal is the state of a group that has reached its goal.
+func (g *groupPlan) atGoal() *wait {
 	if g.goal != g.status.WantedAMI {
 		return g.rejection(g.status.WantedAMI)
 	}
 	if unknown, ok := lo.Find(g.staying(), func(m member) bool { return m.ImageID == "" }); ok {
-		return because(v1alpha1.NodeGroupAwaitingNode, "EC2 does not describe instance %s yet", unknown.ID)
+		return report.Waiting(v1alpha1.NodeGroupAwaitingNode, "EC2 does not describe instance %s yet", unknown.ID)
 	}
 	if unproven, ok := lo.Find(g.staying(), func(m member) bool { return !m.node.Ready }); ok && g.status.OnTrial() {
 		return g.awaitingNode(unproven)
 	}
 	g.status.Failure = nil
 	if start := g.plan.requestStart(); g.Managed == nil && start.After(g.now) {
-		return because(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", words.Time(start.Add(-time.Second))).endingAt(start)
+		return report.Waiting(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", words.Time(start.Add(-time.Second))).EndingAt(start)
 	}
-	return cmp.Or(g.prune(), because(v1alpha1.NodeGroupUpToDate, "launches and runs %s", g.imageText(g.goal)))
+	return cmp.Or(g.prune(), report.Waiting(v1alpha1.NodeGroupUpToDate, "launches and runs %s", g.imageText(g.goal)))
 }
 
 // require returns nothing once a lookup has succeeded.
-func (g *groupPlan) require(need Need) *state {
+func (g *groupPlan) require(need Need) *wait {
 	err, looked := g.Looked[need.Lookup]
 	if !looked {
 		need.Group = g.Group
 		g.plan.Needs = append(g.plan.Needs, need)
-		return because(v1alpha1.NodeGroupRetrying, "reading %s", need.Lookup)
+		return report.Waiting(v1alpha1.NodeGroupRetrying, "reading %s", need.Lookup)
 	}
 	return failed(err)
 }
 
-func (g *groupPlan) requireRolls() *state {
+func (g *groupPlan) requireRolls() *wait {
 	return g.require(Need{Lookup: LookupRolls, ImageID: g.goal})
 }
 

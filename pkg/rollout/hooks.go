@@ -7,12 +7,13 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // serveLaunches answers the launch hook. Admitting a replacement is what makes AWS terminate an old instance.
-func (g *groupPlan) serveLaunches() (waiting *state) {
+func (g *groupPlan) serveLaunches() (waiting *wait) {
 	if !g.status.LaunchHook {
 		return nil
 	}
@@ -26,12 +27,12 @@ func (g *groupPlan) serveLaunches() (waiting *state) {
 		switch {
 		case short > 0 && (m.node.Ready || g.status.Roll == nil):
 			kind, short = AdmitLaunch, short-m.Weight
-		case g.unfit(m):
+		case g.mustAbandon(m):
 			kind = AbandonLaunch
 		case !m.node.Ready:
 			waiting = cmp.Or(waiting, g.awaitingNode(m))
 		case room > 0:
-			var blocked *state
+			var blocked *wait
 			kind, blocked = g.admit(m)
 			waiting, room = cmp.Or(blocked, waiting), room-1
 		}
@@ -42,28 +43,28 @@ func (g *groupPlan) serveLaunches() (waiting *state) {
 
 // admit is the last moment at which a termination can be avoided, so it checks the drains once more. Pods that fail
 // on the new image show here: they exhaust their budget, and the remaining old instances stay.
-func (g *groupPlan) admit(m member) (ActionKind, *state) {
+func (g *groupPlan) admit(m member) (ActionKind, *wait) {
 	held := g.drainable()
 	if held == nil {
 		return AdmitLaunch, nil
 	}
-	if held.reason != v1alpha1.NodeGroupDrainBlocked || m.ImageID == "" {
+	if held.Reason != v1alpha1.NodeGroupDrainBlocked || m.ImageID == "" {
 		return HoldLaunch, held
 	}
-	held.until = g.joinDeadline(m).Add(g.plan.rules.drainTimeout)
+	held.Until = g.joinDeadline(m).Add(g.plan.rules.drainTimeout)
 	switch roll := g.status.Roll; {
-	case g.now.Before(held.until) && g.asleep() == nil:
+	case g.now.Before(held.Until) && g.asleep() == nil:
 	case roll != nil && !roll.Cancelled:
 		// The refresh is cancelled first, or it would launch another.
-		g.fail(roll.AMI, because(v1alpha1.NodeGroupRollFailed, "gave up a replacement because %s", g.Blocker))
+		g.fail(roll.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "gave up a replacement because %s", g.Blocker))
 	default:
 		return AbandonLaunch, held
 	}
 	return HoldLaunch, held
 }
 
-// unfit reports whether no old instance should make way for a new one.
-func (g *groupPlan) unfit(m member) bool {
+// mustAbandon reports whether no old instance should make way for a new one.
+func (g *groupPlan) mustAbandon(m member) bool {
 	stuck := g.failedOn(m.ImageID) && g.status.Failure.Reason == v1alpha1.NodeGroupDrainTimedOut
 	return stuck || g.late(m) || g.rejected(m.ImageID) || g.plan.source.recalled.Has(m.ImageID)
 }
@@ -88,10 +89,10 @@ func (g *groupPlan) drainOf(instanceID string) v1alpha1.InstanceDrain {
 }
 
 // serveDrains answers the termination hook, for any instance that leaves and whatever else holds the group.
-func (g *groupPlan) serveDrains() (waiting *state) {
+func (g *groupPlan) serveDrains() (waiting *wait) {
 	var drains []v1alpha1.InstanceDrain
 	// A schedule that takes the group to zero has drained it by its own rules, and pods have nowhere else to go.
-	lightsOut := g.Size.Desired == 0 && g.asleep() != nil
+	asleepAtZero := g.Size.Desired == 0 && g.asleep() != nil
 	for _, m := range g.members {
 		if m.State != nodegroup.StateTerminatingWait || g.status.TerminationHook == "" {
 			continue
@@ -100,11 +101,11 @@ func (g *groupPlan) serveDrains() (waiting *state) {
 		drains = append(drains, drain)
 		switch {
 		case drain.Done:
-		case drain.TimedOut || m.node.Name == "" || lightsOut:
+		case drain.TimedOut || m.node.Name == "" || asleepAtZero:
 			g.do(Action{Kind: LetGo, InstanceID: m.ID})
 		default:
 			g.do(Action{Kind: Drain, InstanceID: m.ID, Node: m.node.Name, Since: drain.Since.Time})
-			waiting = cmp.Or(waiting, because(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).endingAt(drain.Since.Add(g.plan.rules.drainTimeout)))
+			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).EndingAt(drain.Since.Add(g.plan.rules.drainTimeout)))
 		}
 	}
 	g.status.Drains = drains
@@ -112,19 +113,19 @@ func (g *groupPlan) serveDrains() (waiting *state) {
 }
 
 // tidyHooks adds the termination hook, and removes each hook once nothing depends on it.
-func (g *groupPlan) tidyHooks(reverting *state) *state {
+func (g *groupPlan) tidyHooks(reverting *wait) *wait {
 	if g.Managed != nil {
 		return nil
 	}
 	wanted := g.unclaimed == nil && g.plan.rules.drains
-	if wanted && g.status.TerminationHook != v1alpha1.HookInstalled && g.barred() == nil && g.Err == nil && g.shape() == nil {
+	if wanted && g.status.TerminationHook != v1alpha1.HookInstalled && g.blocked() == nil && g.Err == nil && g.unsupportedSetup() == nil {
 		g.status.TerminationHook = v1alpha1.HookInstalling
 		g.do(Action{Kind: AddTerminationHook})
 	}
 	switch {
 	case g.status.Roll != nil:
 		return nil
-	case g.unclaimed != nil && reverting != nil && reverting.reason != v1alpha1.NodeGroupImageUnavailable:
+	case g.unclaimed != nil && reverting != nil && reverting.Reason != v1alpha1.NodeGroupImageUnavailable:
 		// With its last hook the binding lets go, and nobody would be left to try again.
 		return nil
 	case g.status.LaunchHook:
@@ -136,7 +137,7 @@ func (g *groupPlan) tidyHooks(reverting *state) *state {
 }
 
 // removeLaunchHook waits until nothing is launching, because AWS abandons what a deleted hook holds.
-func (g *groupPlan) removeLaunchHook() *state {
+func (g *groupPlan) removeLaunchHook() *wait {
 	if waiting := g.requireRolls(); waiting != nil {
 		return waiting
 	}
@@ -151,15 +152,15 @@ func (g *groupPlan) removeLaunchHook() *state {
 }
 
 // guardOrphan is for a refresh that has our preferences and our launch hook, and no record. It stops when ours would.
-func (g *groupPlan) guardOrphan(orphan nodegroup.Roll) *state {
-	if cause := g.forbidden(); cause != nil {
-		return g.cancel(orphan, cause.message)
+func (g *groupPlan) guardOrphan(orphan nodegroup.Roll) *wait {
+	if cause := g.refreshForbidden(); cause != nil {
+		return g.cancel(orphan, cause.Message)
 	}
-	return because(v1alpha1.NodeGroupReplacing, "guarding instance refresh %s, which an earlier binding or attempt started", orphan.ID)
+	return report.Waiting(v1alpha1.NodeGroupReplacing, "guarding instance refresh %s, which an earlier binding or attempt started", orphan.ID)
 }
 
 // removeTerminationHook waits for the scale-in that follows a cancelled refresh, so that it too is drained.
-func (g *groupPlan) removeTerminationHook() *state {
+func (g *groupPlan) removeTerminationHook() *wait {
 	spare := slices.ContainsFunc(g.members, func(m member) bool {
 		return m.State == nodegroup.StateInService && !m.Protected && g.weightIn(nodegroup.StateInService)-m.Weight >= g.Size.Desired
 	})

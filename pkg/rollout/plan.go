@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
@@ -30,8 +31,8 @@ type Plan struct {
 	// status is the next one, less its groups and conditions.
 	status v1alpha1.NodeGroupBindingStatus
 	groups []*groupPlan
-	// unseen are the entries of groups that AWS did not describe.
-	unseen []v1alpha1.NodeGroupStatus
+	// undescribed are the entries of groups that AWS did not describe.
+	undescribed []v1alpha1.NodeGroupStatus
 	// rolling is the group whose turn it is, and preparing one that may want the next turn.
 	rolling, preparing *groupPlan
 }
@@ -47,7 +48,7 @@ func Decide(observed Observation) *Plan {
 		g.assess()
 	}
 	for _, g := range p.groups {
-		g.aim()
+		g.chooseGoal()
 	}
 	p.rolling, _ = lo.Find(p.groups, (*groupPlan).midRoll)
 	for _, g := range p.groups {
@@ -90,7 +91,7 @@ func (p *Plan) gatherGroups() {
 		entry.NodeGroupReference = group.NodeGroupReference
 		delete(entries, group.NodeGroupReference)
 		if binding.Generation != binding.Status.ObservedGeneration {
-			forgive(&entry)
+			clearBackoff(&entry)
 		}
 		p.groups = append(p.groups, newGroupPlan(p, group, entry))
 	}
@@ -99,33 +100,33 @@ func (p *Plan) gatherGroups() {
 
 	for _, entry := range entries {
 		if unlisted := failed(p.observed.Unlisted[entry.Kind]); unlisted != nil {
-			unlisted.writeTo(&entry)
-			p.unseen = append(p.unseen, entry)
+			setReason(&entry, unlisted)
+			p.undescribed = append(p.undescribed, entry)
 		}
 	}
 	selectable := lo.FilterMap(p.observed.Groups, func(g *Group, _ int) (nodegroup.Group, bool) { return g.Group, !g.Untagged })
 	for _, ref := range lo.Uniq(nodegroup.Unmatched(binding.Spec.NodeGroupSelector, selectable)) {
 		if p.observed.Unlisted[ref.Kind] == nil && p.group(ref) == nil {
 			entry := v1alpha1.NodeGroupStatus{NodeGroupReference: ref}
-			notFound(ref).writeTo(&entry)
-			p.unseen = append(p.unseen, entry)
+			setReason(&entry, notFound(ref))
+			p.undescribed = append(p.undescribed, entry)
 		}
 	}
 }
 
-// forgive makes an edit of the spec the way to say "try again now".
-func forgive(entry *v1alpha1.NodeGroupStatus) {
+// clearBackoff makes an edit of the spec the way to say "try again now".
+func clearBackoff(entry *v1alpha1.NodeGroupStatus) {
 	entry.Failure = nil
 	if entry.Change != nil {
 		entry.Change.Reversions = 0
 	}
 }
 
-func notFound(ref v1alpha1.NodeGroupReference) *state {
+func notFound(ref v1alpha1.NodeGroupReference) *wait {
 	if ref.Kind == v1alpha1.NodeGroupKindManaged {
-		return because(v1alpha1.NodeGroupNotFound, "the cluster has no managed node group of this name")
+		return report.Waiting(v1alpha1.NodeGroupNotFound, "the cluster has no managed node group of this name")
 	}
-	return because(v1alpha1.NodeGroupNotFound, "no self-managed Auto Scaling group of this name is tagged %s; "+
+	return report.Waiting(v1alpha1.NodeGroupNotFound, "no self-managed Auto Scaling group of this name is tagged %s; "+
 		"add the tag, or use managedNodeGroupSelectorTerms if EKS manages the group", nodegroup.ClusterTagKey("<cluster name>"))
 }
 

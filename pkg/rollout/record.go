@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -53,19 +54,19 @@ func (g *groupPlan) recordError(action Action, err error) {
 	switch {
 	case action.Kind != StartRefresh && action.Kind != StartUpdate:
 	case nodegroup.IsBusy(err):
-		cause.reason, g.status.Roll = v1alpha1.NodeGroupBusy, nil
+		cause.Reason, g.status.Roll = v1alpha1.NodeGroupBusy, nil
 	case nodegroup.IsRefused(err):
 		if nodegroup.IsDenied(err) {
-			cause.until = g.now.Add(permissionRetryTime)
+			cause.Until = g.now.Add(permissionRetryTime)
 		} else {
-			cause.reason = v1alpha1.NodeGroupRollRefused
+			cause.Reason = v1alpha1.NodeGroupRollRefused
 		}
 		g.fail(g.status.Roll.AMI, cause)
 		g.status.Roll = nil
 		cause = cmp.Or(g.backingOff(), cause)
 	}
 	if g.status.Reason != v1alpha1.NodeGroupDrainTimedOut {
-		cause.writeTo(&g.status)
+		setReason(&g.status, cause)
 	}
 }
 
@@ -77,15 +78,15 @@ func (g *groupPlan) recordDrain(action Action, outcome Outcome) {
 		drain.Done = outcome.Err == nil
 	case !g.now.Before(deadline):
 		drain.TimedOut = true
-		cause := because(v1alpha1.NodeGroupDrainTimedOut, "node %s was terminated with pods on it after %s: %s",
+		cause := report.Waiting(v1alpha1.NodeGroupDrainTimedOut, "node %s was terminated with pods on it after %s: %s",
 			action.Node, g.plan.rules.drainTimeout, lo.Ternary(outcome.Err == nil, outcome.Waiting, "the drain failed"))
 		if g.status.Roll != nil {
 			g.fail(g.status.Roll.AMI, cause)
 		}
-		cause.writeTo(&g.status)
+		setReason(&g.status, cause)
 	case outcome.Blocked && g.status.Reason != v1alpha1.NodeGroupDrainTimedOut:
-		because(v1alpha1.NodeGroupDrainBlocked, "node %s is terminated at %s at the latest, and %s", action.Node, words.Time(deadline), outcome.Waiting).
-			endingAt(deadline).writeTo(&g.status)
+		blocked := report.Waiting(v1alpha1.NodeGroupDrainBlocked, "node %s is terminated at %s at the latest, and %s", action.Node, words.Time(deadline), outcome.Waiting)
+		setReason(&g.status, blocked.EndingAt(deadline))
 	}
 }
 

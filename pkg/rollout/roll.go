@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -20,7 +21,7 @@ const (
 )
 
 // followRoll returns the state of the binding's own roll, or nothing once there is none.
-func (g *groupPlan) followRoll() *state {
+func (g *groupPlan) followRoll() *wait {
 	ours := g.status.Roll
 	if ours == nil {
 		return nil
@@ -45,14 +46,14 @@ func (g *groupPlan) followRoll() *state {
 		return g.replacing(roll.Reason)
 	}
 	ours.Cancelled = true
-	return g.cancel(roll, cmp.Or(lo.FromPtr(cause).message, "it starts again once it has stopped"))
+	return g.cancel(roll, cmp.Or(lo.FromPtr(cause).Message, "it starts again once it has stopped"))
 }
 
-func (g *groupPlan) cancel(roll nodegroup.Roll, why string) *state {
+func (g *groupPlan) cancel(roll nodegroup.Roll, why string) *wait {
 	if roll.State == nodegroup.RollRunning {
 		g.do(Action{Kind: CancelRefresh, RollID: roll.ID})
 	}
-	return because(v1alpha1.NodeGroupCancelling, "cancelling instance refresh %s: %s", roll.ID, why)
+	return report.Waiting(v1alpha1.NodeGroupCancelling, "cancelling instance refresh %s: %s", roll.ID, why)
 }
 
 // findRoll knows a refresh whose ID was lost by its preferences, and by its coming after the last one seen before.
@@ -67,7 +68,7 @@ func (g *groupPlan) findRoll() (nodegroup.Roll, bool) {
 }
 
 // awaitRoll is for a roll that AWS does not show. Either the request never arrived, or the reads lag.
-func (g *groupPlan) awaitRoll() *state {
+func (g *groupPlan) awaitRoll() *wait {
 	ours := g.status.Roll
 	if ours.ID == "" && g.Managed != nil && g.Managed.Updating() {
 		if g.goal != ours.AMI {
@@ -82,53 +83,53 @@ func (g *groupPlan) awaitRoll() *state {
 		return g.replacing("")
 	}
 	if until := ours.StartedAt.Add(lo.Ternary(ours.ID == "", confirmTime, readBackTime)); g.now.Before(until) {
-		return because(v1alpha1.NodeGroupReplacing, "waiting for AWS to confirm the roll to %s", g.imageText(ours.AMI)).endingAt(until)
+		return report.Waiting(v1alpha1.NodeGroupReplacing, "waiting for AWS to confirm the roll to %s", g.imageText(ours.AMI)).EndingAt(until)
 	}
 	g.status.Roll = nil
 	return nil
 }
 
-func (g *groupPlan) replacing(awsReason string) *state {
+func (g *groupPlan) replacing(awsReason string) *wait {
 	if g.Err != nil {
 		return failed(g.Err)
 	}
-	s := because(v1alpha1.NodeGroupReplacing, "%s left to replace with new ones on %s", words.Count(len(g.outdated()), "instance"), g.imageText(g.status.Roll.AMI))
+	s := report.Waiting(v1alpha1.NodeGroupReplacing, "%s left to replace with new ones on %s", words.Count(len(g.outdated()), "instance"), g.imageText(g.status.Roll.AMI))
 	if awsReason != "" {
-		return because(s.reason, "%s; AWS says: %s", s.message, awsReason)
+		return report.Waiting(s.Reason, "%s; AWS says: %s", s.Message, awsReason)
 	}
 	return s
 }
 
-// forbidden says why no refresh may go on, whatever its image. An error in reading is no cause: the hooks still guard it.
-func (g *groupPlan) forbidden() *state {
-	for _, cause := range []*state{g.barred(), g.mayRoll(), lo.Ternary(g.Err == nil, g.aimless, nil)} {
-		if cause != nil && cause.reason != v1alpha1.NodeGroupRetrying {
+// refreshForbidden says why no refresh may go on, whatever its image. An error in reading is no cause: the hooks still guard it.
+func (g *groupPlan) refreshForbidden() *wait {
+	for _, cause := range []*wait{g.blocked(), g.mayRoll(), lo.Ternary(g.Err == nil, g.noGoal, nil)} {
+		if cause != nil && cause.Reason != v1alpha1.NodeGroupRetrying {
 			return cause
 		}
 	}
 	if g.spec.DryRun {
-		return because(v1alpha1.NodeGroupDryRun, "spec.dryRun is set")
+		return report.Waiting(v1alpha1.NodeGroupDryRun, "spec.dryRun is set")
 	}
 	return nil
 }
 
 // stopCause says why the binding's running refresh has to stop.
-func (g *groupPlan) stopCause() *state {
+func (g *groupPlan) stopCause() *wait {
 	ours := g.status.Roll
 	g.judgeRefresh()
-	switch cause := g.forbidden(); {
+	switch cause := g.refreshForbidden(); {
 	case cause != nil:
 		return cause
 	case g.rejected(ours.AMI):
 		return g.rejection(ours.AMI)
 	case g.failedOn(ours.AMI):
-		return because(g.status.Failure.Reason, "%s", g.status.Failure.Message)
+		return report.Waiting(g.status.Failure.Reason, "%s", g.status.Failure.Message)
 	case g.batch() > g.surge():
-		return because(v1alpha1.NodeGroupAwaitingBudget, "it replaces %d instances at once, and now only %d may be", g.batch(), g.surge())
+		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, "it replaces %d instances at once, and now only %d may be", g.batch(), g.surge())
 	case g.goal == "":
 		return nil
 	}
-	return g.pointless()
+	return g.refreshObsolete()
 }
 
 // judgeRefresh fails a refresh whose instances do not start or do not join. AWS would go on trying for an hour.
@@ -138,27 +139,27 @@ func (g *groupPlan) judgeRefresh() {
 		return
 	}
 	if late, ok := lo.Find(g.members, func(m member) bool { return m.State == nodegroup.StatePendingWait && g.late(m) }); ok {
-		g.fail(ours.AMI, because(v1alpha1.NodeGroupRollFailed, "%s", g.lateText(late)))
+		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "%s", g.lateText(late)))
 	}
 	launched := slices.ContainsFunc(g.members, func(m member) bool { return m.ImageID == ours.AMI })
 	if g.status.OnTrial() && !launched && g.now.Sub(ours.StartedAt.Time) > firstLaunchTime {
-		g.fail(ours.AMI, because(v1alpha1.NodeGroupRollFailed, "no instance of %s is running after %s; the group's scaling activities say why", ours.AMI, firstLaunchTime))
+		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "no instance of %s is running after %s; the group's scaling activities say why", ours.AMI, firstLaunchTime))
 	}
 }
 
-// pointless says why going on would not bring the group nearer to its goal.
-func (g *groupPlan) pointless() *state {
+// refreshObsolete says why going on would not bring the group nearer to its goal.
+func (g *groupPlan) refreshObsolete() *wait {
 	ours := g.status.Roll
 	if g.goal != ours.AMI || g.status.CurrentAMI != ours.AMI {
-		return because(v1alpha1.NodeGroupUpdatingImage, "it was for %s, and the group now launches %s and should have %s", ours.AMI, g.status.CurrentAMI, g.goal)
+		return report.Waiting(v1alpha1.NodeGroupUpdatingImage, "it was for %s, and the group now launches %s and should have %s", ours.AMI, g.status.CurrentAMI, g.goal)
 	}
 	if m, ok := lo.Find(g.members, func(m member) bool {
 		return m.State == nodegroup.StateInService && m.ImageID != "" && !m.node.Ready && !g.isOutdated(m)
 	}); ok {
-		return g.sick(m)
+		return g.unhealthyInstance(m)
 	}
 	if !slices.ContainsFunc(g.outdated(), refreshable) && slices.ContainsFunc(g.members, g.dueForRefresh) {
-		return because(v1alpha1.NodeGroupUpToDate, "the instances that it has left need no replacing")
+		return report.Waiting(v1alpha1.NodeGroupUpToDate, "the instances that it has left need no replacing")
 	}
 	return nil
 }
@@ -181,24 +182,24 @@ func (g *groupPlan) endRoll(roll nodegroup.Roll) {
 	name := lo.Ternary(g.Managed != nil, "EKS update ", "instance refresh ") + roll.ID
 	switch {
 	case roll.State == nodegroup.RollFailed:
-		failure := because(v1alpha1.NodeGroupRollFailed, "%s failed: %s", name, cmp.Or(roll.Reason, "AWS gives no reason"))
+		failure := report.Waiting(v1alpha1.NodeGroupRollFailed, "%s failed: %s", name, cmp.Or(roll.Reason, "AWS gives no reason"))
 		g.fail(ours.AMI, failure)
 		if roll.NodesFailedToJoin {
-			g.reject(ours.AMI, failure.message)
+			g.reject(ours.AMI, failure.Message)
 			g.goal = ""
-			g.aim()
+			g.chooseGoal()
 		}
 	case roll.State == nodegroup.RollCancelled && !ours.Cancelled:
-		g.fail(ours.AMI, because(v1alpha1.NodeGroupRollFailed, "someone else cancelled %s (spec.paused stops the binding)", name))
-	case roll.State == nodegroup.RollSucceeded && g.fellShort():
-		g.fail(ours.AMI, because(v1alpha1.NodeGroupRollFailed, "%s succeeded, and left instances that it should have replaced", name))
+		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "someone else cancelled %s (spec.paused stops the binding)", name))
+	case roll.State == nodegroup.RollSucceeded && g.leftOutdated():
+		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "%s succeeded, and left instances that it should have replaced", name))
 	}
 	g.plan.Ended = append(g.plan.Ended, roll.State)
 	g.status.Roll = nil
 }
 
-// fellShort keeps a roll that AWS counts as done, and we do not, from being started again without end.
-func (g *groupPlan) fellShort() bool {
+// leftOutdated keeps a roll that AWS counts as done, and we do not, from being started again without end.
+func (g *groupPlan) leftOutdated() bool {
 	ours := g.status.Roll
 	return g.goal == ours.AMI && slices.ContainsFunc(g.outdated(), func(m member) bool { return refreshable(m) && m.ImageID != ours.AMI })
 }

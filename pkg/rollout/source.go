@@ -5,6 +5,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
@@ -15,8 +16,8 @@ type source struct {
 	amis []awsv1.AMI
 	// family is empty if the class does not say.
 	family string
-	// held says why the images may not be used yet.
-	held *state
+	// wait says why the images may not be used yet.
+	wait *wait
 	// recalled are the images that the class's AMIPolicy has taken out of service.
 	recalled sets.Set[string]
 }
@@ -25,17 +26,17 @@ func newSource(observed Observation) source {
 	class, name := observed.NodeClass, observed.Binding.Spec.NodeClassRef.Name
 	switch {
 	case class == nil || class.DeletionTimestamp != nil:
-		return source{held: because(v1alpha1.NodeGroupNodeClassNotReady, "EC2NodeClass %s does not exist, or is being deleted", name)}
+		return source{wait: report.Waiting(v1alpha1.NodeGroupNodeClassNotReady, "EC2NodeClass %s does not exist, or is being deleted", name)}
 	case len(class.Status.AMIs) == 0:
-		return source{held: because(v1alpha1.NodeGroupNodeClassNotReady, "EC2NodeClass %s has no AMIs in its status", name)}
+		return source{wait: report.Waiting(v1alpha1.NodeGroupNodeClassNotReady, "EC2NodeClass %s has no AMIs in its status", name)}
 	}
 	s := source{amis: class.Status.AMIs, family: lo.Ternary(class.AMIFamily() == awsv1.AMIFamilyCustom, "", class.AMIFamily()), recalled: sets.New[string]()}
 	if policy, marked := governance.Governor(class, "AMIPolicy"); marked && observed.PoliciesErr != nil {
-		s.held = because(v1alpha1.NodeGroupRetrying, "AMIPolicy %s governs the class and cannot be read: %s", policy, observed.PoliciesErr)
+		s.wait = report.Waiting(v1alpha1.NodeGroupRetrying, "AMIPolicy %s governs the class and cannot be read: %s", policy, observed.PoliciesErr)
 		return s
 	}
 	if cleared, why := release.ClearedForNodeGroups(observed.Policies, class); !cleared {
-		s.held = because(v1alpha1.NodeGroupAwaitingRelease, "%s", why)
+		s.wait = report.Waiting(v1alpha1.NodeGroupAwaitingRelease, "%s", why)
 	}
 	if policy, governed := release.Governor(observed.Policies, class); governed {
 		for _, rejection := range lo.FromPtr(release.RolloutOf(policy, class)).Rejected {

@@ -10,20 +10,21 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // startRefresh replaces the outdated instances of an Auto Scaling group that already launches its goal.
-func (g *groupPlan) startRefresh() *state {
+func (g *groupPlan) startRefresh() *wait {
 	if g.spec.DryRun {
 		return g.dryRun()
 	}
-	if waiting := firstOf(g.mayRoll, g.bedtime, g.replaceable, g.healthy); waiting != nil {
+	if waiting := firstOf(g.mayRoll, g.sleepsTooSoon, g.replaceable, g.awaitHealthy); waiting != nil {
 		return waiting
 	}
-	if waiting := g.takeTurn(g.drainable, g.idle); waiting != nil {
+	if waiting := g.takeTurn(g.drainable, g.otherRefresh); waiting != nil {
 		return waiting
 	}
 	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired), SkipMatching: g.skipMatching()}
@@ -62,22 +63,22 @@ func refreshable(m member) bool {
 	return !m.Protected && (m.State == nodegroup.StateInService || m.State.Launching())
 }
 
-func (g *groupPlan) replaceable() *state {
+func (g *groupPlan) replaceable() *wait {
 	outdated := g.outdated()
 	if slices.ContainsFunc(outdated, refreshable) {
 		return nil
 	}
 	ids := lo.Map(outdated, func(m member, _ int) string { return m.ID })
-	return because(v1alpha1.NodeGroupInstancesProtected, "scale-in protection or standby keeps %s outdated (%s); lift it to go on",
+	return report.Waiting(v1alpha1.NodeGroupInstancesProtected, "scale-in protection or standby keeps %s outdated (%s); lift it to go on",
 		words.Count(len(ids), "instance"), strings.Join(lo.Subset(ids, 0, 5), ", "))
 }
 
 // startUpdate has EKS move a managed node group, which changes its image and replaces its instances in one step.
-func (g *groupPlan) startUpdate() *state {
+func (g *groupPlan) startUpdate() *wait {
 	if g.spec.DryRun {
 		return firstOf(g.managedTemplateIsOurs, g.dryRun)
 	}
-	if waiting := firstOf(g.mayRoll, g.updatable, g.updateFits, g.bedtime, g.healthy); waiting != nil {
+	if waiting := firstOf(g.mayRoll, g.awaitUpdatable, g.updateFits, g.sleepsTooSoon, g.awaitHealthy); waiting != nil {
 		return waiting
 	}
 	if waiting := g.takeTurn(g.drainable, g.requireRolls, g.managedTemplateIsOurs); waiting != nil {
@@ -91,44 +92,44 @@ func (g *groupPlan) startUpdate() *state {
 
 func (g *groupPlan) requestUpdate() {
 	action := Action{Kind: StartUpdate, Since: g.status.Roll.StartedAt.Time, ReleaseVersion: g.ReleaseVersion}
-	if !g.typed() {
+	if !g.imageFromEKS() {
 		action.Change = g.versionChange(g.status.Roll.AMI)
 	}
 	g.do(action)
 }
 
-func (g *groupPlan) managedTemplateIsOurs() *state {
-	if g.typed() {
+func (g *groupPlan) managedTemplateIsOurs() *wait {
+	if g.imageFromEKS() {
 		return nil
 	}
 	return g.templateIsOurs()
 }
 
-func (g *groupPlan) updatable() *state {
+func (g *groupPlan) awaitUpdatable() *wait {
 	switch m := g.Managed; {
 	case len(m.Issues) > 0 && !m.Updating():
-		return because(v1alpha1.NodeGroupUnhealthy, "EKS reports the group as %s: %s", m.Status, strings.Join(m.Issues, "; "))
+		return report.Waiting(v1alpha1.NodeGroupUnhealthy, "EKS reports the group as %s: %s", m.Status, strings.Join(m.Issues, "; "))
 	case !m.Active():
-		return because(v1alpha1.NodeGroupBusy, "EKS reports the group as %s", m.Status)
+		return report.Waiting(v1alpha1.NodeGroupBusy, "EKS reports the group as %s", m.Status)
 	case m.TerminatesFirst:
-		return because(v1alpha1.NodeGroupUnsafeUpdateStrategy, "the update strategy MINIMAL removes nodes before it launches others; set it to DEFAULT")
-	case int(min(m.MaxUnavailable, g.Size.Desired)) > g.allowance():
-		return because(v1alpha1.NodeGroupAwaitingBudget, "EKS would drain %d nodes at once, and the budgets of NodePool %s allow %d; lower the group's maxUnavailable",
-			m.MaxUnavailable, g.spec.NodePoolRef.Name, g.allowance())
+		return report.Waiting(v1alpha1.NodeGroupUnsafeUpdateStrategy, "the update strategy MINIMAL removes nodes before it launches others; set it to DEFAULT")
+	case int(min(m.MaxUnavailable, g.Size.Desired)) > g.allowedByBudgets():
+		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, "EKS would drain %d nodes at once, and the budgets of NodePool %s allow %d; lower the group's maxUnavailable",
+			m.MaxUnavailable, g.spec.NodePoolRef.Name, g.allowedByBudgets())
 	}
 	return nil
 }
 
 // updateFits holds an update that would run past the window or into a budget of zero, because EKS cannot stop one.
-func (g *groupPlan) updateFits() *state {
+func (g *groupPlan) updateFits() *wait {
 	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
 	estimate := g.updateEstimate()
 	tooSoon := func(end time.Time) bool { return !end.IsZero() && end.Before(g.now.Add(estimate)) }
 	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) {
-		return because(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", words.Time(end), estimate)
+		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", words.Time(end), estimate)
 	}
-	if start := g.blackout().Until; tooSoon(start) {
-		return because(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", words.Time(start), estimate)
+	if start := g.zeroBudget().Until; tooSoon(start) {
+		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", words.Time(start), estimate)
 	}
 	return nil
 }

@@ -7,10 +7,9 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -42,19 +41,17 @@ func (p *Plan) Status() v1alpha1.NodeGroupBindingStatus {
 	next.UpdatedInstances = lo.SumBy(next.Groups, func(s v1alpha1.NodeGroupStatus) int32 { return s.UpdatedInstances })
 
 	problem := p.problem(next.Groups)
-	// operatorpkg would derive Ready anew whenever UpToDate is set, and lose its transition time.
-	conditions := lo.Map(next.Conditions, func(c status.Condition, _ int) metav1.Condition { return metav1.Condition(c) })
-	meta.SetStatusCondition(&conditions, p.condition(v1alpha1.NodeGroupBindingConditionUpToDate, cmp.Or(summarize(next.Groups, unfinished), problem)))
-	meta.SetStatusCondition(&conditions, p.condition(status.ConditionReady, problem))
-	next.Conditions = lo.Map(conditions, func(c metav1.Condition, _ int) status.Condition { return status.Condition(c) })
+	next.Conditions = report.SetConditions(next.Conditions, next.ObservedGeneration, p.observed.Now,
+		trueUnless(v1alpha1.NodeGroupBindingConditionUpToDate, cmp.Or(summarize(next.Groups, unfinished), problem)),
+		trueUnless(status.ConditionReady, problem))
 	return *next.DeepCopy()
 }
 
 // entries leaves out the groups that the binding has let go of.
 func (p *Plan) entries() []v1alpha1.NodeGroupStatus {
-	entries := slices.Clone(p.unseen)
+	entries := slices.Clone(p.undescribed)
 	for _, g := range p.groups {
-		if g.status.Engaged() || g.unclaimed == nil || g.unclaimed.reason != v1alpha1.NodeGroupReleasing {
+		if g.status.Engaged() || g.unclaimed == nil || g.unclaimed.Reason != v1alpha1.NodeGroupReleasing {
 			entries = append(entries, g.status)
 		}
 	}
@@ -63,9 +60,9 @@ func (p *Plan) entries() []v1alpha1.NodeGroupStatus {
 }
 
 // problem says why the binding is not Ready.
-func (p *Plan) problem(entries []v1alpha1.NodeGroupStatus) *state {
+func (p *Plan) problem(entries []v1alpha1.NodeGroupStatus) *wait {
 	if p.specErr != nil {
-		return because(v1alpha1.NodeGroupInvalidSpec, "%s", p.specErr)
+		return report.Waiting(v1alpha1.NodeGroupInvalidSpec, "%s", p.specErr)
 	}
 	unlisted := failed(cmp.Or(p.observed.Unlisted[v1alpha1.NodeGroupKindAutoScaling], p.observed.Unlisted[v1alpha1.NodeGroupKindManaged]))
 	if problem := cmp.Or(unlisted, summarize(entries, v1alpha1.NodeGroupReason.NeedsAttention)); problem != nil || len(entries) > 0 {
@@ -74,21 +71,21 @@ func (p *Plan) problem(entries []v1alpha1.NodeGroupStatus) *state {
 	if p.observed.Binding.DeletionTimestamp != nil {
 		return nil
 	}
-	return because(v1alpha1.NodeGroupNotFound, "the selector matches no group of this cluster; an Auto Scaling group needs the tag kubernetes.io/cluster/<cluster name>")
+	return report.Waiting(v1alpha1.NodeGroupNotFound, "the selector matches no group of this cluster; an Auto Scaling group needs the tag kubernetes.io/cluster/<cluster name>")
 }
 
 func unfinished(reason v1alpha1.NodeGroupReason) bool { return reason != v1alpha1.NodeGroupUpToDate }
 
 // summarize speaks for the most telling of the groups whose reasons match.
-func summarize(entries []v1alpha1.NodeGroupStatus, matches func(v1alpha1.NodeGroupReason) bool) *state {
+func summarize(entries []v1alpha1.NodeGroupStatus, matches func(v1alpha1.NodeGroupReason) bool) *wait {
 	matching := lo.Filter(entries, func(s v1alpha1.NodeGroupStatus, _ int) bool { return matches(s.Reason) })
 	if len(matching) == 0 {
 		return nil
 	}
 	first := slices.MinFunc(matching, func(a, b v1alpha1.NodeGroupStatus) int { return cmp.Compare(rank(a), rank(b)) })
-	summary := because(first.Reason, "%s: %s", first.NodeGroupReference, first.Message)
+	summary := report.Waiting(first.Reason, "%s: %s", first.NodeGroupReference, first.Message)
 	if len(matching) > 1 {
-		summary.message += fmt.Sprintf(" (and %s in status.groups)", words.Count(len(matching)-1, "other"))
+		summary.Message += fmt.Sprintf(" (and %s in status.groups)", words.Count(len(matching)-1, "other"))
 	}
 	return summary
 }
@@ -97,13 +94,6 @@ func rank(entry v1alpha1.NodeGroupStatus) int {
 	return slices.Index([]bool{entry.Roll != nil, entry.Reason.InProgress(), entry.Reason.NeedsAttention(), entry.Reason != v1alpha1.NodeGroupAwaitingTurn, true}, true)
 }
 
-func (p *Plan) condition(conditionType string, against *state) metav1.Condition {
-	condition := metav1.Condition{
-		Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType,
-		ObservedGeneration: p.observed.Binding.Generation, LastTransitionTime: kube.Stamp(p.observed.Now),
-	}
-	if against != nil {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, string(against.reason), against.message
-	}
-	return condition
+func trueUnless(conditionType string, against *wait) metav1.Condition {
+	return report.Condition(conditionType, against == nil, lo.FromPtrOr(against, wait{Reason: v1alpha1.NodeGroupReason(conditionType)}))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -28,7 +29,7 @@ func (g *groupPlan) noteChange() {
 	switch {
 	case g.Managed != nil && g.Managed.Updating():
 	case change != nil && change.AMI == current:
-		change.Seen, change.TakenBack = true, change.TakenBack && g.doubt() != ""
+		change.Seen, change.TakenBack = true, change.TakenBack && g.whyTakeBack() != ""
 	case g.arrivedUnproven():
 		g.status.Change = &v1alpha1.ImageChange{AMI: current, Seen: true}
 	case change == nil:
@@ -52,24 +53,24 @@ func (g *groupPlan) beginChange() {
 	g.status.LastGoodAMI = cmp.Or(g.status.LastGoodAMI, g.status.CurrentAMI)
 }
 
-func (g *groupPlan) contested() *state {
+func (g *groupPlan) contested() *wait {
 	if change := lo.FromPtr(g.status.Change); change.AMI == g.goal && g.goal != g.status.CurrentAMI && change.Reversions >= maxReversions {
-		return because(v1alpha1.NodeGroupImageContested, "something else has replaced %s %d times, now with %s; "+
+		return report.Waiting(v1alpha1.NodeGroupImageContested, "something else has replaced %s %d times, now with %s; "+
 			"make it leave the image alone (Terraform: ignore_changes), then edit the binding's spec to try again", g.goal, change.Reversions, cmp.Or(g.status.CurrentAMI, "another release"))
 	}
 	return nil
 }
 
 // syncTemplate makes an Auto Scaling group launch its goal.
-func (g *groupPlan) syncTemplate() *state {
-	updating := because(v1alpha1.NodeGroupUpdatingImage, "changing the image in launch template %s from %s to %s", g.templateName(), g.status.CurrentAMI, g.imageText(g.goal))
+func (g *groupPlan) syncTemplate() *wait {
+	updating := report.Waiting(v1alpha1.NodeGroupUpdatingImage, "changing the image in launch template %s from %s to %s", g.templateName(), g.status.CurrentAMI, g.imageText(g.goal))
 	if change := lo.FromPtr(g.status.Change); change.AMI == g.goal && change.WrittenAt != nil {
 		return updating
 	}
 	if g.spec.DryRun {
 		return cmp.Or(g.templateIsOurs(), g.dryRun())
 	}
-	if waiting := firstOf(g.templateWindow, g.idle, g.templateIsOurs); waiting != nil {
+	if waiting := firstOf(g.templateWindow, g.otherRefresh, g.templateIsOurs); waiting != nil {
 		return waiting
 	}
 	g.beginChange()
@@ -78,14 +79,14 @@ func (g *groupPlan) syncTemplate() *state {
 }
 
 // templateWindow does not hold a group that launches a recalled image.
-func (g *groupPlan) templateWindow() *state {
+func (g *groupPlan) templateWindow() *wait {
 	if g.plan.source.recalled.Has(g.status.CurrentAMI) {
 		return nil
 	}
 	if g.spec.UpdateLaunchTemplate == v1alpha1.TemplateUpdateInWindow {
-		return firstOf(g.window, g.bedtime)
+		return firstOf(g.window, g.sleepsTooSoon)
 	}
-	return g.bedtime()
+	return g.sleepsTooSoon()
 }
 
 // versionChange prefers a version that exists, so that retries, restarts and reverts create none.
@@ -103,7 +104,7 @@ func (g *groupPlan) versionChange(imageID string) nodegroup.VersionChange {
 
 // requireSource reads the template's versions, and waits if $Latest or $Default has moved on from the one that would be
 // copied. The copy would undo that edit.
-func (g *groupPlan) requireSource() *state {
+func (g *groupPlan) requireSource() *wait {
 	if waiting := g.require(Need{Lookup: LookupVersions}); waiting != nil {
 		return waiting
 	}
@@ -112,14 +113,14 @@ func (g *groupPlan) requireSource() *state {
 		return (version == nodegroup.VersionLatest && v.Number > g.Template.Number) ||
 			(version == nodegroup.VersionDefault && v.Default && v.Number != g.Template.Number)
 	}) {
-		return because(v1alpha1.NodeGroupUpdatingImage, "%s of launch template %s has just moved, and is read again", version, g.templateName())
+		return report.Waiting(v1alpha1.NodeGroupUpdatingImage, "%s of launch template %s has just moved, and is read again", version, g.templateName())
 	}
 	return nil
 }
 
 // templateIsOurs makes sure that the change reaches no group that is not ready for the same one. Any new version moves
 // $Latest, whichever version this group uses.
-func (g *groupPlan) templateIsOurs() *state {
+func (g *groupPlan) templateIsOurs() *wait {
 	if waiting := g.requireSource(); waiting != nil {
 		return waiting
 	}
@@ -130,7 +131,7 @@ func (g *groupPlan) templateIsOurs() *state {
 	for _, neighbour := range g.Neighbours {
 		for _, ref := range neighbour.Launch.Templates() {
 			if ref.SameTemplate(g.Launch.Template) && moves[ref.Version] && !g.movesWith(g.plan.group(neighbour.NodeGroupReference)) {
-				return because(v1alpha1.NodeGroupSharedLaunchTemplate, "%s uses %s of launch template %s and would get the image too, which this binding cannot give it now; "+
+				return report.Waiting(v1alpha1.NodeGroupSharedLaunchTemplate, "%s uses %s of launch template %s and would get the image too, which this binding cannot give it now; "+
 					"point that group at a numbered version, or give it a template of its own", neighbour.NodeGroupReference, ref.Version, g.templateName())
 			}
 		}
@@ -140,13 +141,13 @@ func (g *groupPlan) templateIsOurs() *state {
 
 func (g *groupPlan) movesWith(other *groupPlan) bool {
 	return other != nil && other.goal == g.goal && other.Template.Number == g.Template.Number &&
-		firstOf(other.barred, other.backingOff, other.contested, other.templateWindow) == nil
+		firstOf(other.blocked, other.backingOff, other.contested, other.templateWindow) == nil
 }
 
 // prune deletes the versions that the binding made and nobody needs, once for each change that has proved good.
-func (g *groupPlan) prune() *state {
+func (g *groupPlan) prune() *wait {
 	change := g.status.Change
-	if change == nil || change.Pruned || g.typed() || g.spec.DryRun || g.status.LastGoodAMI != g.status.CurrentAMI {
+	if change == nil || change.Pruned || g.imageFromEKS() || g.spec.DryRun || g.status.LastGoodAMI != g.status.CurrentAMI {
 		return nil
 	}
 	if waiting := g.require(Need{Lookup: LookupVersions}); waiting != nil {
@@ -189,9 +190,9 @@ func (p *Plan) isLastGood(imageID string) bool {
 }
 
 // dryRun lists the steps from here to the goal, and what they would wait for.
-func (g *groupPlan) dryRun() *state {
+func (g *groupPlan) dryRun() *wait {
 	note := func(format string, args ...any) { g.status.Plan = append(g.status.Plan, fmt.Sprintf(format, args...)) }
-	if g.goal != g.status.CurrentAMI && !g.typed() {
+	if g.goal != g.status.CurrentAMI && !g.imageFromEKS() {
 		if existing := g.versionChange(g.goal).Existing; existing != 0 {
 			note("use version %d of launch template %s, which has %s", existing, g.templateName(), g.imageText(g.goal))
 		} else {
@@ -206,8 +207,8 @@ func (g *groupPlan) dryRun() *state {
 	case outdated > 0:
 		note("replace %s, %d at a time", words.Count(outdated, "instance"), max(1, g.surge()))
 	}
-	if waiting := firstOf(g.mayRoll, g.healthy, g.drainable); waiting != nil && outdated > 0 {
-		note("wait (%s): %s", waiting.reason, waiting.message)
+	if waiting := firstOf(g.mayRoll, g.awaitHealthy, g.drainable); waiting != nil && outdated > 0 {
+		note("wait (%s): %s", waiting.Reason, waiting.Message)
 	}
-	return because(v1alpha1.NodeGroupDryRun, "dry run: would %s", lo.FirstOr(g.status.Plan, "change nothing"))
+	return report.Waiting(v1alpha1.NodeGroupDryRun, "dry run: would %s", lo.FirstOr(g.status.Plan, "change nothing"))
 }

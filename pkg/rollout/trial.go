@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -42,10 +43,10 @@ func (g *groupPlan) lateText(m member) string {
 	return fmt.Sprintf("instance %s of %s was not a Ready Node %s after its launch", m.ID, g.NodeGroupReference, g.plan.rules.joinTimeout)
 }
 
-func (g *groupPlan) awaitingNode(m member) *state {
-	s := because(v1alpha1.NodeGroupAwaitingNode, "waiting for instance %s to become a Ready Node", m.ID)
+func (g *groupPlan) awaitingNode(m member) *wait {
+	s := report.Waiting(v1alpha1.NodeGroupAwaitingNode, "waiting for instance %s to become a Ready Node", m.ID)
 	if m.ImageID != "" {
-		s.until = g.joinDeadline(m)
+		s.Until = g.joinDeadline(m)
 	}
 	return s
 }
@@ -63,13 +64,13 @@ func (g *groupPlan) rejected(id string) bool {
 	return id != g.status.LastGoodAMI && slices.ContainsFunc(g.plan.status.RejectedAMIs, func(r v1alpha1.RejectedAMI) bool { return r.ID == id })
 }
 
-func (g *groupPlan) rejection(id string) *state {
+func (g *groupPlan) rejection(id string) *wait {
 	rejection, _ := lo.Find(g.plan.status.RejectedAMIs, func(r v1alpha1.RejectedAMI) bool { return r.ID == id })
-	return because(v1alpha1.NodeGroupImageRejected, "%s is not tried again, because %s; the group waits for another image", g.imageText(id), rejection.Message)
+	return report.Waiting(v1alpha1.NodeGroupImageRejected, "%s is not tried again, because %s; the group waits for another image", g.imageText(id), rejection.Message)
 }
 
-// doubt says why the group should not go on launching its present image.
-func (g *groupPlan) doubt() string {
+// whyTakeBack says why the group should not go on launching its present image.
+func (g *groupPlan) whyTakeBack() string {
 	current := g.status.CurrentAMI
 	switch {
 	case g.rejected(current):
@@ -92,23 +93,23 @@ func (g *groupPlan) offered(id string) bool {
 }
 
 // takeBack returns an Auto Scaling group to its last good image. It waits for no window, since it replaces nothing.
-func (g *groupPlan) takeBack() *state {
-	good, doubt := g.status.LastGoodAMI, g.doubt()
-	if g.Managed != nil || g.Err != nil || g.shape() != nil || good == "" || doubt == "" || !g.mayTakeBack() {
+func (g *groupPlan) takeBack() *wait {
+	good, why := g.status.LastGoodAMI, g.whyTakeBack()
+	if g.Managed != nil || g.Err != nil || g.unsupportedSetup() != nil || good == "" || why == "" || !g.mayTakeBack() {
 		return nil
 	}
 	if g.status.Change != nil {
 		g.status.Change.TakenBack = true
 	}
 	if !g.offered(good) {
-		return because(v1alpha1.NodeGroupImageUnavailable, "%s should go, because %s, but EC2 no longer offers the last good image, %s; put a working AMI in launch template %s",
-			g.status.CurrentAMI, doubt, good, g.templateName())
+		return report.Waiting(v1alpha1.NodeGroupImageUnavailable, "%s should go, because %s, but EC2 no longer offers the last good image, %s; put a working AMI in launch template %s",
+			g.status.CurrentAMI, why, good, g.templateName())
 	}
 	if waiting := g.requireSource(); waiting != nil {
 		return waiting
 	}
 	g.do(Action{Kind: SetImage, Change: g.versionChange(good)})
-	return because(v1alpha1.NodeGroupReverting, "going back from %s to %s, because %s", g.imageText(g.status.CurrentAMI), good, doubt)
+	return report.Waiting(v1alpha1.NodeGroupReverting, "going back from %s to %s, because %s", g.imageText(g.status.CurrentAMI), good, why)
 }
 
 // mayTakeBack lets a binding that is leaving a group put right what it did there.
@@ -135,15 +136,15 @@ func (g *groupPlan) discardStrays() {
 }
 
 // fail holds further rolls to an image for a time that doubles with each failure in a row.
-func (g *groupPlan) fail(id string, cause *state) {
+func (g *groupPlan) fail(id string, cause *wait) {
 	const firstDelay, maxDoublings = 5 * time.Minute, 6
 	if g.failedOn(id) {
 		return
 	}
 	previous := lo.FromPtr(g.status.Failure)
 	count := lo.Ternary(previous.AMI == id && previous.Reason != v1alpha1.NodeGroupAccessDenied, previous.Count, 0) + 1
-	retryAt := cmp.Or(cause.until, g.now.Add(firstDelay<<min(count-1, maxDoublings)))
-	g.status.Failure = &v1alpha1.RollFailure{AMI: id, Reason: cause.reason, Message: cause.message, Count: count, RetryAt: kube.Stamp(retryAt)}
+	retryAt := cmp.Or(cause.Until, g.now.Add(firstDelay<<min(count-1, maxDoublings)))
+	g.status.Failure = &v1alpha1.RollFailure{AMI: id, Reason: cause.Reason, Message: cause.Message, Count: count, RetryAt: kube.Stamp(retryAt)}
 }
 
 func (g *groupPlan) failedOn(id string) bool {
@@ -151,10 +152,10 @@ func (g *groupPlan) failedOn(id string) bool {
 	return failure != nil && failure.AMI == id && g.now.Before(failure.RetryAt.Time)
 }
 
-func (g *groupPlan) backingOff() *state {
+func (g *groupPlan) backingOff() *wait {
 	if !g.failedOn(g.goal) {
 		return nil
 	}
 	failure := g.status.Failure
-	return because(failure.Reason, "%s; the next attempt is at %s, or when the spec is edited", failure.Message, words.Time(failure.RetryAt.Time)).endingAt(failure.RetryAt.Time)
+	return report.Waiting(failure.Reason, "%s; the next attempt is at %s, or when the spec is edited", failure.Message, words.Time(failure.RetryAt.Time)).EndingAt(failure.RetryAt.Time)
 }
