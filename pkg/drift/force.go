@@ -6,18 +6,16 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 // Report is what a pool is doing or waiting for.
-type Report struct {
-	Reason  v1alpha1.DriftPoolReason
-	Message string
-}
+type Report report.Wait[v1alpha1.DriftPoolReason]
 
 func reportf(reason v1alpha1.DriftPoolReason, format string, args ...any) Report {
-	return Report{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return Report(*report.Waiting(reason, format, args...))
 }
 
 // Plan decides for a pool in which no forced replacement is in progress. It returns the node to force now, if there is one.

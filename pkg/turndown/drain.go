@@ -12,16 +12,17 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 )
 
 // startDraining starts the clock of drainTimeout. Drains are observed only once it runs, so that takes a pass.
-func (p *planner) startDraining() *Note {
+func (p *planner) startDraining() *wait {
 	if p.Status.DrainStartedAt != nil {
 		return nil
 	}
 	p.Status.DrainStartedAt, p.Again = new(kube.Stamp(p.Now)), true
-	return note(ReasonDraining, "Starting to drain")
+	return report.Waiting(ReasonDraining, "Starting to drain")
 }
 
 func (p *planner) deadline() time.Time { return p.Status.DrainStartedAt.Add(p.drainTimeout) }
@@ -69,11 +70,11 @@ func (p *planner) holdOn(node *corev1.Node, ignored sets.Set[types.NamespacedNam
 	return ""
 }
 
-func (p *planner) drainNote(nodes int, of string, holds []string) *Note {
+func (p *planner) awaitDrains(nodes int, of string, holds []string) *wait {
 	if len(holds) == 0 || p.overdue() {
-		return note(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
+		return report.Waiting(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
 	}
-	return note(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, words.Time(p.deadline()), slices.Min(holds))
+	return report.Waiting(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, words.Time(p.deadline()), slices.Min(holds))
 }
 
 func doNotDisrupt(object metav1.Object) bool {

@@ -11,6 +11,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -86,7 +87,7 @@ func (p *planner) hostsEssentials(g Group) bool {
 // stranding refuses to pause the only pools that an essential can run in. No node of theirs could be kept instead:
 // nothing would replace it if it failed, and then nothing could end the pause. Other schedules' pools count too,
 // or each schedule would rely on the replica that the other is removing.
-func (p *planner) stranding() *Note {
+func (p *planner) stranding() *wait {
 	inPools := func(node *corev1.Node) bool { return p.scheduledPools.Has(poolOf(node)) }
 	for _, e := range p.essentials {
 		hosts := p.hostsOf(e)
@@ -97,7 +98,7 @@ func (p *planner) stranding() *Note {
 		// DNS may move, since the controller outlives it and the groups stay up until it has. The controller may not.
 		canMove := e.name == clusterDNS && slices.ContainsFunc(p.Nodes, func(node *corev1.Node) bool { return !inPools(node) && fits(e.pods[0], node) })
 		if !canMove {
-			return note(ReasonStrandsController, "%s runs only in selected NodePools, such as %s, and nothing could bring it back; run it on a node group, or deselect the pool",
+			return report.Waiting(ReasonStrandsController, "%s runs only in selected NodePools, such as %s, and nothing could bring it back; run it on a node group, or deselect the pool",
 				e.name, poolOf(ours))
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // checkGroups keeps everything up while one group could not shrink or might not come back.
-func (p *planner) checkGroups() *Note {
+func (p *planner) checkGroups() *wait {
 	if unfit := p.unfitGroup(); unfit != nil {
 		return unfit
 	}
@@ -20,24 +21,24 @@ func (p *planner) checkGroups() *Note {
 	}
 	for _, g := range p.groups {
 		if g.Waking != nil && slices.Contains(g.Waking.AbandoningHooks, apis.LaunchHookName) {
-			return note(ReasonAwaitingRoll, "Waiting for a NodeGroupBinding to take launch hook %s off %s", apis.LaunchHookName, g.NodeGroupReference)
+			return report.Waiting(ReasonAwaitingRoll, "Waiting for a NodeGroupBinding to take launch hook %s off %s", apis.LaunchHookName, g.NodeGroupReference)
 		}
 		// Once the group has shrunk, the instances that proved its template may be gone.
 		if p.saved(g) == nil && p.untried(g) && p.hostsEssentials(g) {
-			return note(ReasonUnfitGroup, "%s, and the controller needs the group; replace one of its instances first", describeUntried(g))
+			return report.Waiting(ReasonUnfitGroup, "%s, and the controller needs the group; replace one of its instances first", describeUntried(g))
 		}
 	}
 	return nil
 }
 
 // unfitGroup is also asked by day, so that people hear of it before the evening.
-func (p *planner) unfitGroup() *Note {
+func (p *planner) unfitGroup() *wait {
 	for _, g := range p.groups {
 		if g.Size.Desired == 0 && p.saved(g) == nil {
 			continue
 		}
 		if defect := p.defect(g); defect != "" {
-			return note(ReasonUnfitGroup, "%s %s", g.NodeGroupReference, defect)
+			return report.Waiting(ReasonUnfitGroup, "%s %s", g.NodeGroupReference, defect)
 		}
 	}
 	return nil

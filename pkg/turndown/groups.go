@@ -6,24 +6,25 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // shrinkGroups takes the groups down to their survivors. It drains first, because AWS's scale-in honours no PodDisruptionBudget.
-func (p *planner) shrinkGroups() *Note {
+func (p *planner) shrinkGroups() *wait {
 	groups := slices.DeleteFunc(p.savedGroups(), p.shrunk)
 	if len(groups) == 0 {
 		return nil
 	}
 	if g, found := lo.Find(groups, p.replacingSurvivor); found {
-		return note(ReasonAwaitingRoll, "Waiting for AWS to finish replacing an instance of %s", g.NodeGroupReference)
+		return report.Waiting(ReasonAwaitingRoll, "Waiting for AWS to finish replacing an instance of %s", g.NodeGroupReference)
 	}
-	if wait := p.startDraining(); wait != nil {
-		return wait
+	if pending := p.startDraining(); pending != nil {
+		return pending
 	}
 	if !p.cordonSurplus(groups) {
-		return note(ReasonDraining, "Cordoning the nodes of node groups")
+		return report.Waiting(ReasonDraining, "Cordoning the nodes of node groups")
 	}
 	var occupied []*corev1.Node
 	for _, g := range groups {
@@ -37,9 +38,9 @@ func (p *planner) shrinkGroups() *Note {
 	}
 	if len(occupied) > 0 {
 		holds := lo.Compact(lo.Map(occupied, func(node *corev1.Node, _ int) string { return p.holdOn(node, nil) }))
-		return p.drainNote(len(occupied), "node groups", holds)
+		return p.awaitDrains(len(occupied), "node groups", holds)
 	}
-	return note(ReasonShrinking, "Waiting for %s to shrink to %d", groups[0].NodeGroupReference, p.nightSize(groups[0]).Desired)
+	return report.Waiting(ReasonShrinking, "Waiting for %s to shrink to %d", groups[0].NodeGroupReference, p.nightSize(groups[0]).Desired)
 }
 
 // cordonSurplus reports whether evicted pods can now land only on nodes that stay.

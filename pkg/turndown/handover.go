@@ -17,6 +17,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
@@ -28,22 +29,22 @@ const HandOverMargin = 5 * time.Minute
 
 // prepareHandOver waits, in Sleep mode, until the controller has no work left. The last nodes are not cordoned or
 // drained beforehand: were the hand-over then to fail, a restarted controller would have nowhere to run.
-func (p *planner) prepareHandOver() *Note {
+func (p *planner) prepareHandOver() *wait {
 	if len(p.lastGroups()) == 0 {
 		return nil
 	}
-	if wait := p.startDraining(); wait != nil {
-		return wait
+	if pending := p.startDraining(); pending != nil {
+		return pending
 	}
 	if holds := p.holdsOnLastNodes(); len(holds) > 0 && !p.overdue() {
-		return p.drainNote(len(holds), "node groups", holds)
+		return p.awaitDrains(len(holds), "node groups", holds)
 	}
 	for _, other := range p.Others {
 		// Two schedules that have both come this far must not wait for each other.
 		asleep := lo.FromPtr(other.StatusConditions(status.WithObservedOnly()).Get(v1alpha1.ConditionTypeAsleep))
 		busy := other.Status.State == v1alpha1.TurndownStateGoingToSleep || other.Status.State == v1alpha1.TurndownStateWaking
 		if busy && asleep.Reason != ReasonAwaitingSchedule {
-			return note(ReasonAwaitingSchedule, "Keeping the controller up for TurndownSchedule %s, which is %s", other.Name, other.Status.State)
+			return report.Waiting(ReasonAwaitingSchedule, "Keeping the controller up for TurndownSchedule %s, which is %s", other.Name, other.Status.State)
 		}
 	}
 	return nil
@@ -87,14 +88,14 @@ func (p *planner) overdrawnBudget(pods []*corev1.Pod) string {
 
 // handOver removes the last nodes, and leaves the morning to the wake actions. It waits for nothing afterwards,
 // because the status has to say Asleep while there is still a controller to write it.
-func (p *planner) handOver() *Note {
+func (p *planner) handOver() *wait {
 	groups := p.lastGroups()
 	if len(groups) == 0 {
 		p.vacate()
 		return nil
 	}
 	if p.wakeAt.Sub(p.Now) < HandOverMargin {
-		return note(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", words.Time(p.wakeAt))
+		return report.Waiting(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", words.Time(p.wakeAt))
 	}
 	if p.Status.HandedOverAt == nil {
 		p.Status.HandedOverAt = new(kube.Stamp(p.Now))

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 )
@@ -33,14 +34,13 @@ type Plan struct {
 	NodesRemaining int
 }
 
-// Note is a reason and a message, for a condition or an event.
+// Note is the reason and message of an event.
 type Note struct {
 	Reason, Message string
 }
 
-func note(reason, format string, args ...any) *Note {
-	return &Note{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
+// wait is what a schedule is doing or waiting for.
+type wait = report.Wait[string]
 
 // Owes reports whether the schedule has anything left to undo, and so must not go away.
 func (p Plan) Owes() bool {
@@ -55,7 +55,7 @@ type planner struct {
 	timetable    Timetable
 	drainTimeout time.Duration
 	// refusal is why the schedule is treated as awake, whatever the time.
-	refusal *Note
+	refusal *wait
 	// wakeAt is set exactly when the schedule should be asleep.
 	wakeAt time.Time
 
@@ -71,13 +71,13 @@ func Decide(o Observation) Plan {
 	p.readSpec()
 	p.readClock()
 	waking := p.wake()
-	var sleeping *Note
+	var sleeping *wait
 	if p.sleepy() {
 		sleeping = p.sleep()
 	}
 	p.renewPauses()
 	p.releaseCordons()
-	p.report(sleeping, waking)
+	p.summarize(sleeping, waking)
 	return p.Plan
 }
 
@@ -102,7 +102,7 @@ func newPlanner(o Observation) *planner {
 func (p *planner) readSpec() {
 	var err error
 	if p.timetable, p.drainTimeout, err = parse(p.Schedule.Spec, p.Now); err != nil {
-		p.refusal = note(v1alpha1.ReasonInvalidSpec, "%s", err)
+		p.refusal = report.Waiting(v1alpha1.ReasonInvalidSpec, "%s", err)
 		return
 	}
 	p.targets = selectTargets(p.Observation)
@@ -161,7 +161,7 @@ func (p *planner) sleepy() bool { return !p.wakeAt.IsZero() }
 func (p *planner) do(step Step) { p.Steps = append(p.Steps, step) }
 
 func (p *planner) alert(reason, format string, args ...any) {
-	if alert := *note(reason, format, args...); !slices.Contains(p.Alerts, alert) {
+	if alert := (Note{Reason: reason, Message: fmt.Sprintf(format, args...)}); !slices.Contains(p.Alerts, alert) {
 		p.Alerts = append(p.Alerts, alert)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
@@ -22,7 +23,7 @@ const (
 )
 
 // pausePools records the pools, for renewPauses to annotate, and waits until upstream's provisioners would skip them.
-func (p *planner) pausePools() (wait *Note) {
+func (p *planner) pausePools() (pending *wait) {
 	if recorded := sets.New(p.Status.NodePools...); !recorded.IsSuperset(p.pools) {
 		p.Status.NodePools = sets.List(recorded.Union(p.pools))
 		p.Status.DrainStartedAt = nil
@@ -30,10 +31,10 @@ func (p *planner) pausePools() (wait *Note) {
 	for _, pool := range p.NodePools {
 		ready := pool.StatusConditions(status.WithObservedOnly()).IsTrue(status.ConditionReady)
 		if p.pools.Has(pool.Name) && (ready || !asleepUntil(pool).After(p.Now)) {
-			wait = note(ReasonPreparing, "Pausing NodePool %s", pool.Name)
+			pending = report.Waiting(ReasonPreparing, "Pausing NodePool %s", pool.Name)
 		}
 	}
-	return wait
+	return pending
 }
 
 // renewPauses follows the wake time whatever else is held up, so that a longer night does not end early and a shorter one does not run late.
@@ -53,18 +54,18 @@ func asleepUntil(pool *karpv1.NodePool) time.Time {
 }
 
 // emptyPools goes before the groups, because upstream needs the controller and DNS to terminate these nodes.
-func (p *planner) emptyPools() *Note {
+func (p *planner) emptyPools() *wait {
 	claims := p.claims()
 	nodes := lo.CountBy(p.Nodes, func(node *corev1.Node) bool { return p.pools.Has(node.Labels[karpv1.NodePoolLabelKey]) })
 	if len(claims)+nodes == 0 {
 		return nil
 	}
-	if wait := p.startDraining(); wait != nil {
-		return wait
+	if pending := p.startDraining(); pending != nil {
+		return pending
 	}
 	if len(claims) == 0 {
 		// A controller that dies in mid-launch leaves an instance with no claim. Upstream collects it, but only while it runs.
-		return lo.Ternary(p.overdue(), nil, note(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", words.Time(p.deadline()), nodes))
+		return lo.Ternary(p.overdue(), nil, report.Waiting(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", words.Time(p.deadline()), nodes))
 	}
 	var holds []string
 	for _, claim := range claims {
@@ -72,7 +73,7 @@ func (p *planner) emptyPools() *Note {
 			holds = append(holds, hold)
 		}
 	}
-	return p.drainNote(len(claims), "NodePools", holds)
+	return p.awaitDrains(len(claims), "NodePools", holds)
 }
 
 // removeClaim returns what holds the claim's node, if anything. A held claim is not deleted before the deadline:

@@ -3,15 +3,16 @@ package turndown
 import (
 	"slices"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 // A phase of going to sleep adds its steps to the plan, and returns what it waits for. Nil lets the next one run.
-type phase func() *Note
+type phase func() *wait
 
 // sleep returns what keeps the schedule from being asleep, if anything does. Every phase runs on every pass, so
 // whatever is undone during the night is seen and done again.
-func (p *planner) sleep() *Note {
+func (p *planner) sleep() *wait {
 	phases := []phase{
 		p.awaitAWS, p.announceGroups, p.awaitRolls, p.checkGroups, p.saveSizes, p.placeWakeActions,
 		p.pausePools, p.emptyPools, p.chooseSurvivors, p.shrinkGroups, p.prepareHandOver, p.handOver,
@@ -21,14 +22,14 @@ func (p *planner) sleep() *Note {
 		phases = []phase{p.awaitAWS, p.checkGroups, p.placeWakeActions, p.handOver}
 	}
 	for _, next := range phases {
-		if wait := next(); wait != nil {
-			return wait
+		if pending := next(); pending != nil {
+			return pending
 		}
 	}
 	return nil
 }
 
-func (p *planner) awaitAWS() *Note {
+func (p *planner) awaitAWS() *wait {
 	if p.GroupsErr == nil {
 		return nil
 	}
@@ -43,7 +44,7 @@ func (p *planner) awaitAWS() *Note {
 
 // announceGroups lists the groups in the status a pass before anything is done to them, which is what makes
 // NodeGroupBindings leave them alone.
-func (p *planner) announceGroups() (wait *Note) {
+func (p *planner) announceGroups() (pending *wait) {
 	for _, g := range p.groups {
 		if record := recordOf(&p.Status, g.NodeGroupReference); record != nil {
 			record.RestoredAt = nil
@@ -51,27 +52,27 @@ func (p *planner) announceGroups() (wait *Note) {
 		}
 		p.Status.NodeGroups = append(p.Status.NodeGroups, v1alpha1.SleepingNodeGroup{NodeGroupReference: g.NodeGroupReference})
 		p.Status.DrainStartedAt, p.Again = nil, true
-		wait = note(ReasonPreparing, "Checking that the groups are at rest")
+		pending = report.Waiting(ReasonPreparing, "Checking that the groups are at rest")
 	}
-	return wait
+	return pending
 }
 
 // awaitRolls comes before the sizes are saved, because a roll inflates them.
-func (p *planner) awaitRolls() *Note {
+func (p *planner) awaitRolls() *wait {
 	for _, g := range p.groups {
 		switch {
 		case p.saved(g) != nil:
 		case g.HeldBy != "":
-			return note(ReasonAwaitingRoll, "Waiting for NodeGroupBinding %s to end its roll of %s", g.HeldBy, g.NodeGroupReference)
+			return report.Waiting(ReasonAwaitingRoll, "Waiting for NodeGroupBinding %s to end its roll of %s", g.HeldBy, g.NodeGroupReference)
 		case g.Rolling:
-			return note(ReasonAwaitingRoll, "Waiting for the instance refresh or EKS update of %s to end", g.NodeGroupReference)
+			return report.Waiting(ReasonAwaitingRoll, "Waiting for the instance refresh or EKS update of %s to end", g.NodeGroupReference)
 		}
 	}
 	return nil
 }
 
 // saveSizes never replaces a saved size, and never saves zero: a group that is empty by day is left as it is.
-func (p *planner) saveSizes() *Note {
+func (p *planner) saveSizes() *wait {
 	for _, g := range p.groups {
 		if record, size := recordOf(&p.Status, g.NodeGroupReference), g.size(); record.Saved == nil && size.Desired > 0 {
 			record.Saved = &v1alpha1.SavedSize{Min: size.Min, Max: size.Max, Desired: size.Desired}

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
@@ -17,14 +18,14 @@ const scaleInProtection = "scale-in protection"
 
 // chooseSurvivors holds the groups as they are while an essential has no node to count on. That is also what spares
 // the replacement of a survivor that has failed.
-func (p *planner) chooseSurvivors() *Note {
+func (p *planner) chooseSurvivors() *wait {
 	if len(p.savedGroups()) == 0 {
 		p.Status.KeptNodes = nil
 		return nil
 	}
 	kept, homeless := p.survivors(p.savedGroups())
 	if homeless != "" {
-		return note(ReasonAwaitingPod, "Leaving the groups as they are until a pod of %s is Ready on a node that can stay", homeless)
+		return report.Waiting(ReasonAwaitingPod, "Leaving the groups as they are until a pod of %s is Ready on a node that can stay", homeless)
 	}
 	p.Status.KeptNodes = kept
 	return nil

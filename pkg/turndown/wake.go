@@ -9,6 +9,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -21,20 +22,20 @@ const settleTime = 5 * time.Second
 
 // wake undoes whatever is on record and should not be asleep: everything by day, and what was deselected by night.
 // It returns what it waits for. It works from the status alone, so it does not matter what is wrong with the spec.
-func (p *planner) wake() *Note {
+func (p *planner) wake() *wait {
 	if !p.sleepy() {
 		p.Status.KeptNodes, p.Status.DrainStartedAt, p.Status.HandedOverAt = nil, nil, nil
 	}
-	var groupsWait, tidying *Note
+	var groupsWait, tidying *wait
 	var records []v1alpha1.SleepingNodeGroup
 	for _, record := range p.Status.NodeGroups {
 		done := false
 		if !p.staysAsleep(record.NodeGroupReference) {
-			var wait *Note
-			wait, done = p.wakeGroup(&record)
-			groupsWait = cmp.Or(groupsWait, wait)
+			var pending *wait
+			pending, done = p.wakeGroup(&record)
+			groupsWait = cmp.Or(groupsWait, pending)
 			if !done {
-				tidying = note(ReasonResuming, "%s is back, and is being released", record.NodeGroupReference)
+				tidying = report.Waiting(ReasonResuming, "%s is back, and is being released", record.NodeGroupReference)
 			}
 		}
 		if !done {
@@ -52,7 +53,7 @@ func (p *planner) staysAsleep(ref v1alpha1.NodeGroupReference) bool {
 }
 
 // wakeGroup returns what keeps the group from being back, and whether its record can go.
-func (p *planner) wakeGroup(record *v1alpha1.SleepingNodeGroup) (wait *Note, done bool) {
+func (p *planner) wakeGroup(record *v1alpha1.SleepingNodeGroup) (pending *wait, done bool) {
 	g, known := findGroup(p.Groups, record.NodeGroupReference)
 	switch {
 	case record.Saved == nil:
@@ -63,14 +64,14 @@ func (p *planner) wakeGroup(record *v1alpha1.SleepingNodeGroup) (wait *Note, don
 		p.alert(ReasonGroupGone, "%s was deleted while it slept, so there is nothing to wake", record.NodeGroupReference)
 		return nil, true
 	}
-	if wait := cmp.Or(p.restore(g, record), p.awaitNodes(g, record)); wait != nil {
-		return wait, false
+	if pending := cmp.Or(p.restore(g, record), p.awaitNodes(g, record)); pending != nil {
+		return pending, false
 	}
 	return nil, p.Now.Sub(record.RestoredAt.Time) >= settleTime && p.removeWakeAction(g, *record)
 }
 
 // restore never lowers a desired capacity or a maximum that someone has raised: it would terminate undrained nodes.
-func (p *planner) restore(g Group, record *v1alpha1.SleepingNodeGroup) *Note {
+func (p *planner) restore(g Group, record *v1alpha1.SleepingNodeGroup) *wait {
 	saved, now := record.Saved, g.size()
 	size := nodegroup.Size{Min: saved.Min, Max: max(saved.Max, now.Max), Desired: max(saved.Desired, now.Desired)}
 	if g.sized(size) && !g.updating() {
@@ -79,14 +80,14 @@ func (p *planner) restore(g Group, record *v1alpha1.SleepingNodeGroup) *Note {
 	}
 	record.RestoredAt = nil
 	if g.updating() {
-		return note(ReasonRestoring, "Waiting for EKS to finish updating %s", g.NodeGroupReference)
+		return report.Waiting(ReasonRestoring, "Waiting for EKS to finish updating %s", g.NodeGroupReference)
 	}
 	p.do(Step{Verb: Restore, Group: g.Group, Size: size})
-	return note(ReasonRestoring, "Restoring %s to %d", g.NodeGroupReference, size.Desired)
+	return report.Waiting(ReasonRestoring, "Restoring %s to %d", g.NodeGroupReference, size.Desired)
 }
 
 // awaitNodes keeps Karpenter from launching for pods that are about to fit on a group.
-func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *Note {
+func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *wait {
 	if record.RestoredAt == nil {
 		return nil
 	}
@@ -95,7 +96,7 @@ func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *Note 
 		return nil
 	}
 	if giveUp := record.RestoredAt.Add(groupsHeadStart); p.Now.Before(giveUp) {
-		return note(ReasonAwaitingNodes, "%s has %d of %d nodes Ready; waiting until %s at most", g.NodeGroupReference, ready, record.Saved.Desired, words.Time(giveUp))
+		return report.Waiting(ReasonAwaitingNodes, "%s has %d of %d nodes Ready; waiting until %s at most", g.NodeGroupReference, ready, record.Saved.Desired, words.Time(giveUp))
 	}
 	p.alert(ReasonNodesMissing, "%s has its daytime size, but only %d of %d nodes are Ready; see its scaling activities in AWS",
 		g.NodeGroupReference, ready, record.Saved.Desired)
@@ -103,7 +104,7 @@ func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *Note 
 }
 
 // wakePools resumes the pools once the groups are back, or have had their head start.
-func (p *planner) wakePools(groupsBack bool) (wait *Note) {
+func (p *planner) wakePools(groupsBack bool) (pending *wait) {
 	latest := p.Now.Add(groupsHeadStart).Truncate(time.Second)
 	p.Status.NodePools = slices.DeleteFunc(p.Status.NodePools, func(name string) bool {
 		if p.sleepy() && p.pools.Has(name) {
@@ -118,8 +119,8 @@ func (p *planner) wakePools(groupsBack bool) (wait *Note) {
 		} else if until.After(latest) {
 			p.do(Step{Verb: Pause, NodePool: pool, Time: latest})
 		}
-		wait = note(ReasonResuming, "Resuming NodePool %s", name)
+		pending = report.Waiting(ReasonResuming, "Resuming NodePool %s", name)
 		return false
 	})
-	return wait
+	return pending
 }

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
 // placeWakeActions lets sleep go on only when every action has been read back from AWS as it should be.
-func (p *planner) placeWakeActions() (wait *Note) {
+func (p *planner) placeWakeActions() (pending *wait) {
 	for _, g := range p.savedGroups() {
 		if !NeedsWakeAction(p.Schedule, g.NodeGroupReference) {
 			continue
@@ -22,10 +23,10 @@ func (p *planner) placeWakeActions() (wait *Note) {
 		record.WakeActionAt = new(kube.Stamp(action.Start))
 		if !slices.ContainsFunc(g.Waking.Actions, func(placed nodegroup.ScheduledAction) bool { return sameAction(placed, action) }) {
 			p.do(Step{Verb: PutWakeAction, Group: g.Group, Action: action})
-			wait = note(ReasonPlacingWakeAction, "Staying up until the wake action of %s has been read back from AWS", g.NodeGroupReference)
+			pending = report.Waiting(ReasonPlacingWakeAction, "Staying up until the wake action of %s has been read back from AWS", g.NodeGroupReference)
 		}
 	}
-	return wait
+	return pending
 }
 
 // wakeAction fires at an instant worked out here, so that AWS's idea of cron and of daylight saving does not matter.
