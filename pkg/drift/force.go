@@ -20,20 +20,20 @@ func reportf(reason v1alpha1.DriftPoolReason, format string, args ...any) Report
 
 // Plan decides for a pool in which no forced replacement is in progress. It returns the node to force now, if there is one.
 func (p *Policy) Plan(pool Pool, now time.Time) (*Node, Report) {
-	held := pool.heldNodes()
+	blocked := pool.blockedNodes()
 	switch drifted := pool.Count().Drifted; {
 	case p.Invalid != nil:
 		return nil, reportf(v1alpha1.DriftPoolInvalidSpec, "no replacement starts until the policy is corrected")
 	case drifted == 0:
 		return nil, Report{Reason: v1alpha1.DriftPoolUpToDate}
-	case len(held) > 0 && p.force != nil:
-		return p.force.choose(pool, held, now)
+	case len(blocked) > 0 && p.force != nil:
+		return p.force.choose(pool, blocked, now)
 	case !p.Open(now):
 		return nil, reportf(v1alpha1.DriftPoolMaintenanceClosed, "maintenance is %s", p.Maintenance(now))
 	case pool.cannotLaunch() != "":
 		return nil, reportf(v1alpha1.DriftPoolBlocked, "no replacement can launch while %s", pool.cannotLaunch())
-	case len(held) > 0:
-		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s", held[0].Name, held[0].Holds)
+	case len(blocked) > 0:
+		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s", blocked[0].Name, blocked[0].Holds)
 	case pool.BudgetClosed:
 		return nil, reportf(v1alpha1.DriftPoolBlocked, "the NodePool's budgets allow no disruption for Drifted")
 	default:
@@ -41,13 +41,13 @@ func (p *Policy) Plan(pool Pool, now time.Time) (*Node, Report) {
 	}
 }
 
-func (r *forceRule) choose(pool Pool, held []Node, now time.Time) (*Node, Report) {
+func (r *forceRule) choose(pool Pool, blocked []Node, now time.Time) (*Node, Report) {
 	// Deleting a node that a budget protects would only leave it half drained.
-	forceable := lo.Filter(held, func(n Node, _ int) bool { return r.ignoreBudgets || n.Holds.Budget == "" })
+	forceable := lo.Filter(blocked, func(n Node, _ int) bool { return r.ignoreBudgets || n.Holds.Budget == "" })
 	if len(forceable) == 0 {
-		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s, which force honours", held[0].Name, held[0].Holds.Budget)
+		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s, which force honours", blocked[0].Name, blocked[0].Holds.Budget)
 	}
-	// A held node that is already terminating goes first, whoever deleted it. It may be one that an earlier policy forced.
+	// A blocked node that is already terminating goes first, whoever deleted it. It may be one that an earlier policy forced.
 	// One that has only just drifted must not keep those waiting whose time has come.
 	node := lo.FindOrElse(forceable, forceable[0], func(n Node) bool { return n.deleting() && !now.Before(n.DriftedAt.Add(r.after)) })
 	if wait := lo.CoalesceOrEmpty(r.waitForTime(node, now), waitForRoom(pool, node)); wait != "" {

@@ -65,8 +65,8 @@ func (h Holds) String() string {
 func (n Node) drifted() bool  { return !n.DriftedAt.IsZero() }
 func (n Node) deleting() bool { return !n.DeletedAt.IsZero() }
 
-// held leaves out a node that is still joining, which Karpenter would not replace anyway, but not one that is deleted while it is.
-func (n Node) held() bool {
+// blocked leaves out a node that is still joining, which Karpenter would not replace anyway, but not one that is deleted while it is.
+func (n Node) blocked() bool {
 	return n.drifted() && (n.Initialized || n.deleting()) && !n.Holds.Waived && n.Holds.String() != ""
 }
 
@@ -82,9 +82,9 @@ func (p Pool) cannotLaunch() string {
 	}
 }
 
-// heldNodes returns the longest drifted first, which is the order of upstream's queue.
-func (p Pool) heldNodes() []Node {
-	return longestDriftedFirst(lo.Filter(p.Nodes, func(n Node, _ int) bool { return n.held() }))
+// blockedNodes returns the longest drifted first, which is the order of upstream's queue.
+func (p Pool) blockedNodes() []Node {
+	return longestDriftedFirst(lo.Filter(p.Nodes, func(n Node, _ int) bool { return n.blocked() }))
 }
 
 func longestDriftedFirst(nodes []Node) []Node {
@@ -98,7 +98,7 @@ func longestDriftedFirst(nodes []Node) []Node {
 func (p Pool) Count() v1alpha1.DriftCounts {
 	return v1alpha1.DriftCounts{
 		Drifted:  int32(lo.CountBy(p.Nodes, Node.drifted)),
-		Blocked:  int32(lo.CountBy(p.Nodes, Node.held)),
+		Blocked:  int32(lo.CountBy(p.Nodes, Node.blocked)),
 		Cordoned: int32(lo.CountBy(p.Nodes, func(n Node) bool { return n.Cordon() != Cordon{} })),
 	}
 }

@@ -46,7 +46,7 @@ func (p *planner) drain(node *corev1.Node) bool {
 		return false
 	case drained:
 	case p.overdue():
-		if p.holdOn(node, nil) != "" {
+		if p.blockerOn(node, nil) != "" {
 			p.alert(ReasonDrainTimedOut, "drainTimeout ended at %s, so PodDisruptionBudgets and %s no longer hold nodes",
 				words.Time(p.deadline()), karpv1.DoNotDisruptAnnotationKey)
 		}
@@ -57,8 +57,8 @@ func (p *planner) drain(node *corev1.Node) bool {
 	return drained
 }
 
-// holdOn says what would hold a node until the deadline, leaving some pods out of account.
-func (p *planner) holdOn(node *corev1.Node, ignored sets.Set[types.NamespacedName]) string {
+// blockerOn says what would block a node's drain until the deadline, leaving some pods out of account.
+func (p *planner) blockerOn(node *corev1.Node, ignored sets.Set[types.NamespacedName]) string {
 	if doNotDisrupt(node) {
 		return fmt.Sprintf("node %s has %s", node.Name, karpv1.DoNotDisruptAnnotationKey)
 	}
@@ -70,11 +70,11 @@ func (p *planner) holdOn(node *corev1.Node, ignored sets.Set[types.NamespacedNam
 	return ""
 }
 
-func (p *planner) awaitDrains(nodes int, of string, holds []string) *wait {
-	if len(holds) == 0 || p.overdue() {
+func (p *planner) awaitDrains(nodes int, of string, blockers []string) *wait {
+	if len(blockers) == 0 || p.overdue() {
 		return report.Waiting(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
 	}
-	return report.Waiting(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(holds), of, words.Time(p.deadline()), slices.Min(holds))
+	return report.Waiting(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(blockers), of, words.Time(p.deadline()), slices.Min(blockers))
 }
 
 func doNotDisrupt(object metav1.Object) bool {

@@ -84,10 +84,10 @@ func (p *planner) hostsEssentials(g Group) bool {
 	})
 }
 
-// stranding refuses to pause the only pools that an essential can run in. No node of theirs could be kept instead:
+// checkStranding refuses to pause the only pools that an essential can run in. No node of theirs could be kept instead:
 // nothing would replace it if it failed, and then nothing could end the pause. Other schedules' pools count too,
 // or each schedule would rely on the replica that the other is removing.
-func (p *planner) stranding() *wait {
+func (p *planner) checkStranding() *wait {
 	inPools := func(node *corev1.Node) bool { return p.scheduledPools.Has(poolOf(node)) }
 	for _, e := range p.essentials {
 		hosts := p.hostsOf(e)

@@ -73,7 +73,7 @@ func (p *planner) defect(g Group) string {
 // That cannot be told of a version that AWS resolves at launch, or of a managed node group, which EKS keeps on one version.
 func (p *planner) untried(g Group) bool {
 	template := g.Launch.Template
-	if g.Managed != nil || g.Size.Desired == 0 || template.Version == "" || floats(template) || len(g.Launch.OverrideTemplates) > 0 {
+	if g.Managed != nil || g.Size.Desired == 0 || template.Version == "" || resolvedAtLaunch(template) || len(g.Launch.OverrideTemplates) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(g.members(), func(instance nodegroup.Instance) bool {
@@ -81,7 +81,7 @@ func (p *planner) untried(g Group) bool {
 	})
 }
 
-func floats(template nodegroup.TemplateReference) bool {
+func resolvedAtLaunch(template nodegroup.TemplateReference) bool {
 	return template.Version == nodegroup.VersionLatest || template.Version == nodegroup.VersionDefault
 }
 

@@ -36,8 +36,8 @@ func (p *planner) prepareHandOver() *wait {
 	if pending := p.startDraining(); pending != nil {
 		return pending
 	}
-	if holds := p.holdsOnLastNodes(); len(holds) > 0 && !p.overdue() {
-		return p.awaitDrains(len(holds), "node groups", holds)
+	if blockers := p.blockersOnLastNodes(); len(blockers) > 0 && !p.overdue() {
+		return p.awaitDrains(len(blockers), "node groups", blockers)
 	}
 	for _, other := range p.Others {
 		// Two schedules that have both come this far must not wait for each other.
@@ -50,7 +50,7 @@ func (p *planner) prepareHandOver() *wait {
 	return nil
 }
 
-func (p *planner) holdsOnLastNodes() []string {
+func (p *planner) blockersOnLastNodes() []string {
 	essentialPods := sets.New[types.NamespacedName]()
 	for _, e := range p.essentials {
 		for _, pod := range e.pods {
@@ -67,23 +67,23 @@ func (p *planner) holdsOnLastNodes() []string {
 			return pod.Spec.NodeName == node.Name && !essential && kube.PodReady(pod) && podutils.IsActive(pod) &&
 				!podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
 		})...)
-		return cmp.Or(p.holdOn(node, essentialPods), p.overdrawnBudget(pods))
+		return cmp.Or(p.blockerOn(node, essentialPods), p.overdrawnBudget(pods))
 	}))
 }
 
 // overdrawnBudget names a budget that does not let the pods go together, as they do in a hand-over. It may allow each alone.
 func (p *planner) overdrawnBudget(pods []*corev1.Pod) string {
-	var holds []string
+	var blockers []string
 	for _, budget := range p.Budgets {
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 		covered := lo.CountBy(pods, func(pod *corev1.Pod) bool {
 			return err == nil && pod.Namespace == budget.Namespace && selector.Matches(labels.Set(pod.Labels))
 		})
 		if covered > int(budget.Status.DisruptionsAllowed) {
-			holds = append(holds, fmt.Sprintf("PodDisruptionBudget %s/%s does not let %d pod(s) go at once", budget.Namespace, budget.Name, covered))
+			blockers = append(blockers, fmt.Sprintf("PodDisruptionBudget %s/%s does not let %d pod(s) go at once", budget.Namespace, budget.Name, covered))
 		}
 	}
-	return lo.Min(holds)
+	return lo.Min(blockers)
 }
 
 // handOver removes the last nodes, and leaves the morning to the wake actions. It waits for nothing afterwards,

@@ -33,7 +33,7 @@ type Observation struct {
 	Budgets []*policyv1.PodDisruptionBudget
 
 	// Groups are those that the schedule selects or has in its status. One that is missing does not exist,
-	// unless GroupsErr is set. That also stands for drains that could not be read: it holds sleep, and not waking.
+	// unless GroupsErr is set. That also stands for drains that could not be read: it stops sleep, and not waking.
 	Groups    []Group
 	GroupsErr error
 	// StepErr is why the steps of the last plan failed, if they did.

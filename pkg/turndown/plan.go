@@ -72,7 +72,7 @@ func Decide(o Observation) Plan {
 	p.readClock()
 	waking := p.wake()
 	var sleeping *wait
-	if p.sleepy() {
+	if p.shouldSleep() {
 		sleeping = p.sleep()
 	}
 	p.renewPauses()
@@ -106,7 +106,7 @@ func (p *planner) readSpec() {
 		return
 	}
 	p.targets = selectTargets(p.Observation)
-	p.refusal = p.stranding()
+	p.refusal = p.checkStranding()
 }
 
 func parse(spec v1alpha1.TurndownScheduleSpec, now time.Time) (Timetable, time.Duration, error) {
@@ -156,7 +156,7 @@ func (p *planner) readClock() {
 	}
 }
 
-func (p *planner) sleepy() bool { return !p.wakeAt.IsZero() }
+func (p *planner) shouldSleep() bool { return !p.wakeAt.IsZero() }
 
 func (p *planner) do(step Step) { p.Steps = append(p.Steps, step) }
 
@@ -180,12 +180,12 @@ func (p *planner) releaseCordons() {
 		}
 	}
 	// While sleep is going well, a cordoned node that is in no group has gone, or AWS did not answer.
-	doubtHolds := p.sleepy() && p.essentialsRun()
+	keepWhenInDoubt := p.shouldSleep() && p.essentialsRun()
 	for _, node := range p.Nodes {
 		id := instanceOf(node)
 		ours := drain.CordonedBy(node) == Owner(p.Schedule) && node.DeletionTimestamp == nil
 		inDoubt := !staying.Has(id) && poolOf(node) == ""
-		if ours && !p.cordoned.Has(node.Name) && !leaving.Has(id) && (!inDoubt || !doubtHolds) {
+		if ours && !p.cordoned.Has(node.Name) && !leaving.Has(id) && (!inDoubt || !keepWhenInDoubt) {
 			p.do(Step{Verb: Uncordon, Node: node})
 		}
 	}

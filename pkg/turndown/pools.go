@@ -41,7 +41,7 @@ func (p *planner) pausePools() (pending *wait) {
 func (p *planner) renewPauses() {
 	until := p.wakeAt.Add(groupsHeadStart)
 	for _, pool := range p.NodePools {
-		if p.sleepy() && p.pools.Has(pool.Name) && slices.Contains(p.Status.NodePools, pool.Name) && !asleepUntil(pool).Equal(until) {
+		if p.shouldSleep() && p.pools.Has(pool.Name) && slices.Contains(p.Status.NodePools, pool.Name) && !asleepUntil(pool).Equal(until) {
 			p.do(Step{Verb: Pause, NodePool: pool, Time: until})
 		}
 	}
@@ -67,26 +67,26 @@ func (p *planner) emptyPools() *wait {
 		// A controller that dies in mid-launch leaves an instance with no claim. Upstream collects it, but only while it runs.
 		return lo.Ternary(p.overdue(), nil, report.Waiting(ReasonDraining, "Waiting until %s for Karpenter to collect %d node(s) with no NodeClaim", words.Time(p.deadline()), nodes))
 	}
-	var holds []string
+	var blockers []string
 	for _, claim := range claims {
-		if hold := p.removeClaim(claim); hold != "" {
-			holds = append(holds, hold)
+		if blocker := p.removeClaim(claim); blocker != "" {
+			blockers = append(blockers, blocker)
 		}
 	}
-	return p.awaitDrains(len(claims), "NodePools", holds)
+	return p.awaitDrains(len(claims), "NodePools", blockers)
 }
 
-// removeClaim returns what holds the claim's node, if anything. A held claim is not deleted before the deadline:
+// removeClaim returns what blocks the claim's node, if anything. A blocked claim is not deleted before the deadline:
 // that could not be undone by waking, and would start the claim's own terminationGracePeriod.
 func (p *planner) removeClaim(claim *karpv1.NodeClaim) string {
 	node := p.nodesByName[claim.Status.NodeName]
 	deleted := claim.DeletionTimestamp != nil
-	switch hold := p.holdOnClaim(claim, node); {
-	case hold != "" && !p.overdue():
+	switch blocker := p.blockerOnClaim(claim, node); {
+	case blocker != "" && !p.overdue():
 		if !deleted && p.cordon(node) && !doNotDisrupt(claim) {
 			p.drain(node)
 		}
-		return hold
+		return blocker
 	case !deleted && p.mustVacate(node):
 		if p.cordon(node) {
 			p.drain(node)
@@ -106,7 +106,7 @@ func (p *planner) removeClaim(claim *karpv1.NodeClaim) string {
 	return ""
 }
 
-// mustVacate reports whether the pods that hold an overdue node have to go before its claim. Were the schedule to wake in
+// mustVacate reports whether the pods that block an overdue node have to go before its claim. Were the schedule to wake in
 // between, nothing would remove them, and the claim would stay terminating. If they cannot be removed, upstream gets its turn.
 func (p *planner) mustVacate(node *corev1.Node) bool {
 	if node == nil {
@@ -117,15 +117,15 @@ func (p *planner) mustVacate(node *corev1.Node) bool {
 	return len(progress.Blockers) > 0 && !progress.Drained && !refused
 }
 
-func (p *planner) holdOnClaim(claim *karpv1.NodeClaim, node *corev1.Node) string {
+func (p *planner) blockerOnClaim(claim *karpv1.NodeClaim, node *corev1.Node) string {
 	if node == nil {
 		return ""
 	}
-	hold := p.holdOn(node, nil)
-	if hold == "" && claim.DeletionTimestamp == nil && doNotDisrupt(claim) {
+	blocker := p.blockerOn(node, nil)
+	if blocker == "" && claim.DeletionTimestamp == nil && doNotDisrupt(claim) {
 		return "NodeClaim " + claim.Name + " has " + karpv1.DoNotDisruptAnnotationKey
 	}
-	return hold
+	return blocker
 }
 
 func (p *planner) expedite(claim *karpv1.NodeClaim) {

@@ -25,8 +25,8 @@ func (p *planner) summarize(sleeping, waking *wait) {
 		p.Status.DrainStartedAt = nil
 	}
 	p.setCondition(v1alpha1.ConditionTypeAsleep, asleep, why)
-	trouble := p.trouble(sleeping)
-	p.setCondition(status.ConditionReady, trouble == nil, lo.FromPtrOr(trouble, wait{Reason: status.ConditionReady}))
+	whyNotReady := p.whyNotReady(sleeping)
+	p.setCondition(status.ConditionReady, whyNotReady == nil, lo.FromPtrOr(whyNotReady, wait{Reason: status.ConditionReady}))
 
 	p.Status.ObservedGeneration = p.Schedule.Generation
 	p.Status.WakeCommands = wakeCommands(p.Cluster, p.Status.NodeGroups)
@@ -40,7 +40,7 @@ func (p *planner) summarize(sleeping, waking *wait) {
 }
 
 func (p *planner) state(sleeping, waking *wait) (v1alpha1.TurndownState, wait) {
-	if !p.sleepy() {
+	if !p.shouldSleep() {
 		if waking != nil {
 			return v1alpha1.TurndownStateWaking, *waking
 		}
@@ -84,8 +84,8 @@ func (p *planner) whyAsleep() wait {
 	return *report.Waiting(ReasonAsleep, "Asleep until %s", words.Time(p.wakeAt))
 }
 
-// trouble is why the schedule is not Ready. What a person has to fix comes before what may pass.
-func (p *planner) trouble(sleeping *wait) *wait {
+// whyNotReady is why the schedule is not Ready. What a person has to fix comes before what may pass.
+func (p *planner) whyNotReady(sleeping *wait) *wait {
 	unfit := p.unfitGroup()
 	if sleeping != nil && sleeping.Reason == ReasonUnfitGroup {
 		unfit = sleeping

@@ -24,7 +24,7 @@ const (
 	Uncordon Verb = "Uncordon"
 	// Drain evicts the pods that may leave Node.
 	Drain Verb = "Drain"
-	// ForceDrain removes the pods of Node, whatever holds them.
+	// ForceDrain removes the pods of Node, whatever blocks their eviction.
 	ForceDrain Verb = "ForceDrain"
 	// Vacate is ForceDrain for one of the last nodes. It may end the controller, so it follows the steps before it.
 	Vacate Verb = "Vacate"

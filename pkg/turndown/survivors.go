@@ -16,16 +16,16 @@ import (
 
 const scaleInProtection = "scale-in protection"
 
-// chooseSurvivors holds the groups as they are while an essential has no node to count on. That is also what spares
+// chooseSurvivors leaves the groups as they are while an essential has no node to count on. That is also what spares
 // the replacement of a survivor that has failed.
 func (p *planner) chooseSurvivors() *wait {
 	if len(p.savedGroups()) == 0 {
 		p.Status.KeptNodes = nil
 		return nil
 	}
-	kept, homeless := p.survivors(p.savedGroups())
-	if homeless != "" {
-		return report.Waiting(ReasonAwaitingPod, "Leaving the groups as they are until a pod of %s is Ready on a node that can stay", homeless)
+	kept, withoutNode := p.survivors(p.savedGroups())
+	if withoutNode != "" {
+		return report.Waiting(ReasonAwaitingPod, "Leaving the groups as they are until a pod of %s is Ready on a node that can stay", withoutNode)
 	}
 	p.Status.KeptNodes = kept
 	return nil
@@ -33,7 +33,7 @@ func (p *planner) chooseSurvivors() *wait {
 
 // survivors returns the instances of the groups that must stay, and the name of an essential that none can be kept for.
 // It goes by where replicas are working now, not by where they might fit.
-func (p *planner) survivors(groups []Group) (kept []v1alpha1.KeptNode, homeless string) {
+func (p *planner) survivors(groups []Group) (kept []v1alpha1.KeptNode, withoutNode string) {
 	reasons, members := map[string][]string{}, map[string]bool{}
 	for _, g := range groups {
 		for _, instance := range g.members() {
@@ -50,7 +50,7 @@ func (p *planner) survivors(groups []Group) (kept []v1alpha1.KeptNode, homeless 
 		}
 		hosts = slices.DeleteFunc(hosts, func(node *corev1.Node) bool { return !members[instanceOf(node)] })
 		if len(hosts) == 0 {
-			homeless = cmp.Or(homeless, e.name)
+			withoutNode = cmp.Or(withoutNode, e.name)
 			continue
 		}
 		id := instanceOf(p.bestHost(e, hosts, reasons))
@@ -59,7 +59,7 @@ func (p *planner) survivors(groups []Group) (kept []v1alpha1.KeptNode, homeless 
 	for _, id := range slices.Sorted(maps.Keys(reasons)) {
 		kept = append(kept, v1alpha1.KeptNode{Name: lo.FromPtr(p.nodesByInstance[id]).Name, InstanceID: id, Reason: strings.Join(reasons[id], ", ")})
 	}
-	return kept, homeless
+	return kept, withoutNode
 }
 
 // bestHost prefers a node that stays for another cause, then the last choice, then one that serves more, then the leader's.

@@ -33,12 +33,12 @@ func selectTargets(o Observation) targets {
 		return err == nil && other.DeletionTimestamp == nil && !other.Spec.DryRun
 	})
 	// A target stays with the schedule that put it to sleep until it is back: its night size must not be saved as its day size.
-	wins := func(target string, selects, holds func(*v1alpha1.TurndownSchedule) bool) bool {
+	wins := func(target string, selects, putToSleep func(*v1alpha1.TurndownSchedule) bool) bool {
 		rival, lost := lo.Find(inForce, func(other *v1alpha1.TurndownSchedule) bool {
 			return selects(other) && governance.Compare(other, o.Schedule) < 0
 		})
-		if !lost && !holds(o.Schedule) {
-			rival, lost = lo.Find(o.Others, holds)
+		if !lost && !putToSleep(o.Schedule) {
+			rival, lost = lo.Find(o.Others, putToSleep)
 		}
 		if lost {
 			t.conflicts = append(t.conflicts, fmt.Sprintf("%s belongs to TurndownSchedule %s", target, rival.Name))
@@ -47,18 +47,18 @@ func selectTargets(o Observation) targets {
 	}
 	for _, pool := range o.NodePools {
 		selects := func(s *v1alpha1.TurndownSchedule) bool { return selectsPool(s, pool) }
-		holds := func(s *v1alpha1.TurndownSchedule) bool { return slices.Contains(s.Status.NodePools, pool.Name) }
+		putToSleep := func(s *v1alpha1.TurndownSchedule) bool { return slices.Contains(s.Status.NodePools, pool.Name) }
 		if selects(o.Schedule) || slices.ContainsFunc(inForce, selects) {
 			t.scheduledPools.Insert(pool.Name)
 		}
-		if selects(o.Schedule) && wins("NodePool/"+pool.Name, selects, holds) {
+		if selects(o.Schedule) && wins("NodePool/"+pool.Name, selects, putToSleep) {
 			t.pools.Insert(pool.Name)
 		}
 	}
 	for _, g := range o.Groups {
 		selects := func(s *v1alpha1.TurndownSchedule) bool { return selectsGroup(s, g.Group, o.Cluster.Name) }
-		holds := func(s *v1alpha1.TurndownSchedule) bool { return recordOf(&s.Status, g.NodeGroupReference) != nil }
-		if selects(o.Schedule) && wins(g.String(), selects, holds) {
+		putToSleep := func(s *v1alpha1.TurndownSchedule) bool { return recordOf(&s.Status, g.NodeGroupReference) != nil }
+		if selects(o.Schedule) && wins(g.String(), selects, putToSleep) {
 			t.groups = append(t.groups, g)
 		}
 	}

@@ -22,11 +22,11 @@ const (
 // down at a transition has nothing to replay.
 type Timetable struct {
 	sleep, wake schedule.Cron
-	// holds set sleep and wake aside. The first that has not ended decides.
-	holds []hold
+	// overrides set sleep and wake aside. The first that has not ended decides.
+	overrides []override
 }
 
-type hold struct {
+type override struct {
 	asleep bool
 	until  time.Time
 }
@@ -52,7 +52,7 @@ func NewTimetable(spec v1alpha1.TurndownScheduleSpec, now time.Time) (Timetable,
 		if until.Year() > lastYear {
 			return Timetable{}, fmt.Errorf("override.until: it must be no later than the year %d; to stay awake for good, set dryRun", lastYear)
 		}
-		t.holds = []hold{{asleep: spec.Override.State == v1alpha1.TurndownStateAsleep, until: until.Truncate(time.Second)}}
+		t.overrides = []override{{asleep: spec.Override.State == v1alpha1.TurndownStateAsleep, until: until.Truncate(time.Second)}}
 	}
 	return t, t.check(now)
 }
@@ -74,8 +74,8 @@ func (t Timetable) check(now time.Time) error {
 
 // Asleep reports whether the schedule wants to be asleep at a time. If sleep and wake fire together, wake wins.
 func (t Timetable) Asleep(at time.Time) bool {
-	if h, held := t.holdAt(at); held {
-		return h.asleep
+	if o, found := t.overrideAt(at); found {
+		return o.asleep
 	}
 	return t.sleep.Previous(at).After(t.wake.Previous(at))
 }
@@ -84,8 +84,8 @@ func (t Timetable) Asleep(at time.Time) bool {
 func (t Timetable) Next(after time.Time) time.Time {
 	asleep, at := t.Asleep(after), after
 	for !at.IsZero() && t.Asleep(at) == asleep {
-		if h, held := t.holdAt(at); held {
-			at = h.until
+		if o, found := t.overrideAt(at); found {
+			at = o.until
 		} else if asleep {
 			at = t.wake.Next(at)
 		} else {
@@ -95,19 +95,19 @@ func (t Timetable) Next(after time.Time) time.Time {
 	return at.UTC()
 }
 
-// awakeUntil returns the timetable with a hold that wins over the override.
+// awakeUntil returns the timetable with an override that wins over the one in the spec.
 func (t Timetable) awakeUntil(until time.Time) Timetable {
-	t.holds = append([]hold{{until: until}}, t.holds...)
+	t.overrides = append([]override{{until: until}}, t.overrides...)
 	return t
 }
 
-func (t Timetable) holdAt(at time.Time) (hold, bool) {
-	for _, h := range t.holds {
-		if h.until.After(at) {
-			return h, true
+func (t Timetable) overrideAt(at time.Time) (override, bool) {
+	for _, o := range t.overrides {
+		if o.until.After(at) {
+			return o, true
 		}
 	}
-	return hold{}, false
+	return override{}, false
 }
 
 // nextSleep skips the firings that wake shares. It returns zero if it finds no other.

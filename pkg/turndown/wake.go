@@ -23,10 +23,10 @@ const settleTime = 5 * time.Second
 // wake undoes whatever is on record and should not be asleep: everything by day, and what was deselected by night.
 // It returns what it waits for. It works from the status alone, so it does not matter what is wrong with the spec.
 func (p *planner) wake() *wait {
-	if !p.sleepy() {
+	if !p.shouldSleep() {
 		p.Status.KeptNodes, p.Status.DrainStartedAt, p.Status.HandedOverAt = nil, nil, nil
 	}
-	var groupsWait, tidying *wait
+	var groupsWait, cleanUpWait *wait
 	var records []v1alpha1.SleepingNodeGroup
 	for _, record := range p.Status.NodeGroups {
 		done := false
@@ -35,7 +35,7 @@ func (p *planner) wake() *wait {
 			pending, done = p.wakeGroup(&record)
 			groupsWait = cmp.Or(groupsWait, pending)
 			if !done {
-				tidying = report.Waiting(ReasonResuming, "%s is back, and is being released", record.NodeGroupReference)
+				cleanUpWait = report.Waiting(ReasonResuming, "%s is back, and is being released", record.NodeGroupReference)
 			}
 		}
 		if !done {
@@ -43,13 +43,13 @@ func (p *planner) wake() *wait {
 		}
 	}
 	p.Status.NodeGroups = records
-	return cmp.Or(groupsWait, p.wakePools(groupsWait == nil), tidying)
+	return cmp.Or(groupsWait, p.wakePools(groupsWait == nil), cleanUpWait)
 }
 
 func (p *planner) staysAsleep(ref v1alpha1.NodeGroupReference) bool {
 	_, selected := findGroup(p.groups, ref)
 	_, known := findGroup(p.Groups, ref)
-	return p.sleepy() && (selected || (!known && p.GroupsErr != nil))
+	return p.shouldSleep() && (selected || (!known && p.GroupsErr != nil))
 }
 
 // wakeGroup returns what keeps the group from being back, and whether its record can go.
@@ -107,7 +107,7 @@ func (p *planner) awaitNodes(g Group, record *v1alpha1.SleepingNodeGroup) *wait 
 func (p *planner) wakePools(groupsBack bool) (pending *wait) {
 	latest := p.Now.Add(groupsHeadStart).Truncate(time.Second)
 	p.Status.NodePools = slices.DeleteFunc(p.Status.NodePools, func(name string) bool {
-		if p.sleepy() && p.pools.Has(name) {
+		if p.shouldSleep() && p.pools.Has(name) {
 			return false
 		}
 		pool, exists := lo.Find(p.NodePools, func(pool *karpv1.NodePool) bool { return pool.Name == name })

@@ -71,7 +71,7 @@ func (p *planner) groupWarnings() (warnings []string) {
 		if p.saved(g) == nil && p.untried(g) {
 			warnings = append(warnings, describeUntried(g))
 		}
-		if g.Managed == nil && floats(g.Launch.Template) {
+		if g.Managed == nil && resolvedAtLaunch(g.Launch.Template) {
 			warnings = append(warnings, fmt.Sprintf("%s launches from %s, so it wakes on whatever that is by the morning", g.NodeGroupReference, g.Launch.Template.Version))
 		}
 		if slices.ContainsFunc(g.members(), func(instance nodegroup.Instance) bool { return instance.Protected }) {

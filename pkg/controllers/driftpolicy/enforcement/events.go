@@ -22,8 +22,8 @@ func (p *pass) transitions() []events.Event {
 	return []events.Event{{InvolvedObject: p.object, Type: corev1.EventTypeWarning, Reason: after.Reason, Message: after.Message}}
 }
 
-// heldEvent explains the "blocking budget" that upstream reports on a closed pool, which the pool's spec does not show.
-func heldEvent(nodePool client.Object, p *pass) events.Event {
+// closedPoolEvent explains the "blocking budget" that upstream reports on a closed pool, which the pool's spec does not show.
+func closedPoolEvent(nodePool client.Object, p *pass) events.Event {
 	event := events.Event{InvolvedObject: nodePool, Type: corev1.EventTypeNormal, Reason: "DriftHeld"}
 	if p.policy.Invalid != nil {
 		event.Type, event.Message = corev1.EventTypeWarning, fmt.Sprintf("Holding drift, because DriftPolicy %s is invalid: %s", p.policy.Name, p.policy.Invalid)

@@ -37,7 +37,7 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, nodePool *karpv1.No
 	}
 	status.DriftCounts = pool.Count()
 	if status.Drifted > 0 && !p.policy.Open(p.now) {
-		c.recorder.Publish(heldEvent(nodePool, p))
+		c.recorder.Publish(closedPoolEvent(nodePool, p))
 	}
 	forces, _ := p.policy.Forces()
 	if !forces && p.policy.Invalid == nil {
