@@ -27,6 +27,12 @@ func Compare[T metav1.Object](a, b T) int {
 	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
 }
 
+// Claims reports whether an object keeps younger ones from the targets that it selects. One that is being deleted does
+// not, and neither does a dry run, which must change nothing: not even what another object does.
+func Claims(object metav1.Object, dryRun bool) bool {
+	return object.GetDeletionTimestamp() == nil && !dryRun
+}
+
 // Governor returns the name of the policy of this kind that the target is marked with.
 func Governor(target metav1.Object, kind string) (name string, marked bool) {
 	return entry(target, apis.GovernedByAnnotationKey, kind)

@@ -34,7 +34,7 @@ func (g *groupPlan) claim() *wait {
 		})
 		switch {
 		case rival.Name == binding.Name:
-		case rival.DeletionTimestamp == nil && governance.Compare(rival, binding) < 0 && nodegroup.Selects(rival.Spec.NodeGroupSelector, g.Group.Group):
+		case governance.Claims(rival, rival.Spec.DryRun) && governance.Compare(rival, binding) < 0 && nodegroup.Selects(rival.Spec.NodeGroupSelector, g.Group.Group):
 			return report.Waiting(v1alpha1.NodeGroupConflict, "the older NodeGroupBinding %s selects this group too; take it out of one of the selectors", rival.Name)
 		case engaged && !g.status.Engaged():
 			return report.Waiting(v1alpha1.NodeGroupConflict, "waiting for NodeGroupBinding %s to let go of this group", rival.Name)

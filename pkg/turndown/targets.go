@@ -30,7 +30,7 @@ func selectTargets(o Observation) targets {
 	t := targets{pools: sets.New[string](), scheduledPools: sets.New[string]()}
 	inForce := lo.Filter(o.Others, func(other *v1alpha1.TurndownSchedule, _ int) bool {
 		_, _, err := parse(other.Spec, o.Now)
-		return err == nil && other.DeletionTimestamp == nil && !other.Spec.DryRun
+		return err == nil && governance.Claims(other, other.Spec.DryRun)
 	})
 	// A target stays with the schedule that put it to sleep until it is back: its night size must not be saved as its day size.
 	wins := func(target string, selects, putToSleep func(*v1alpha1.TurndownSchedule) bool) bool {

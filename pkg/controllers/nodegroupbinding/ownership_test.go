@@ -49,6 +49,19 @@ func TestTheOlderBindingWinsAndHandsOverWhenItGoes(t *testing.T) {
 	w.Expect(w.hooks(name)).To(Equal([]string{apis.TerminationHookName}))
 }
 
+func TestAnOlderDryRunKeepsNoBindingFromItsGroup(t *testing.T) {
+	w := newWorld(t)
+	w.addGroup(aws.GroupOptions{Name: name})
+	w.bindAs("z-older", func(spec *v1alpha1.NodeGroupBindingSpec) { spec.DryRun = true })
+	w.tick()
+	w.bind()
+	image := w.release(aws.ReleaseOptions{}).ImageID()
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.runs(name)).To(HaveEach(image))
+	w.Expect(w.refreshes(name)).To(Equal([]string{"Successful"}))
+	w.Expect(w.hooks(name)).To(Equal([]string{apis.TerminationHookName}))
+}
+
 func TestDeletingABindingAtAnyPointRemovesItsHooksAndAbandonsNothing(t *testing.T) {
 	for ticks := range 12 {
 		t.Run(fmt.Sprint("after ", ticks), func(t *testing.T) {
