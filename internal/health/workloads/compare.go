@@ -1,0 +1,112 @@
+package workloads
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// A workload is excused unless its pods fail more than this many times as often on trial as on stable nodes.
+const excuseRatio = 5
+
+// workload is the pods of one workload version, on both sides.
+type workload struct {
+	reference   v1alpha1.WorkloadReference
+	fingerprint string
+	// remembered is set if it was healthy when last seen on stable nodes.
+	remembered    bool
+	trial, stable v1alpha1.PodCounts
+	// stableChanges is the earliest time at which a troubled stable pod may stop being an excuse.
+	stableChanges time.Time
+	// These are pods on trial.
+	failing, starting, ended []reading
+	missingInput             bool
+}
+
+func (w *workload) addStable(r reading, now time.Time) {
+	switch r.state {
+	case healthy:
+		w.stable.Total++
+	case recovered, failing, ended:
+		w.stable.Total++
+		w.stable.Failing++
+		w.stableChanges = sooner(w.stableChanges, r.changes, now)
+	}
+}
+
+func (w *workload) addTrial(r reading) {
+	switch r.state {
+	case healthy, recovered:
+		w.trial.Total++
+	case failing:
+		w.trial.Total++
+		w.trial.Failing++
+		w.failing = append(w.failing, r)
+	case starting:
+		w.starting = append(w.starting, r)
+	case ended:
+		w.ended = append(w.ended, r)
+	case missingInput:
+		w.missingInput = true
+	}
+}
+
+// endedAsFailures treats evictions and refusals as the crashes of a workload: one is nothing, two are a sign,
+// and three count if they span unreadyFor.
+func endedAsFailures(pods []reading, unreadyFor time.Duration) []reading {
+	if len(pods) < 2 {
+		return nil
+	}
+	slices.SortFunc(pods, func(a, b reading) int { return a.since.Compare(b.since) })
+	overdue := len(pods) >= 3 && pods[len(pods)-1].since.Sub(pods[0].since) >= unreadyFor
+	for i := range pods {
+		pods[i].state, pods[i].overdue = failing, overdue
+	}
+	return pods
+}
+
+func (w *workload) hasBaseline() bool {
+	return w.stable.Total > w.stable.Failing || (w.stable.Total == 0 && w.remembered)
+}
+
+// shared reports whether the workload fails on stable nodes too, at a comparable rate.
+func (w *workload) shared() bool {
+	return w.stable.Failing > 0 && excuseRatio*int(w.stable.Failing)*int(w.trial.Total) >= int(w.trial.Failing)*int(w.stable.Total)
+}
+
+// widespread tells a failing workload from the odd failing pod that any large one has. Half of its pods are enough.
+// So is a tenth, as when one variant of an image is bad, if they are at least three and not all on one node.
+func (w *workload) widespread() bool {
+	if 2*w.trial.Failing >= w.trial.Total {
+		return true
+	}
+	return w.trial.Failing >= 3 && 10*w.trial.Failing >= w.trial.Total &&
+		slices.ContainsFunc(w.failing, func(r reading) bool { return r.pod.Spec.NodeName != w.failing[0].pod.Spec.NodeName })
+}
+
+// inconclusive reports whether the workload ran well on trial before it failed, with no stable pod left to compare.
+// An outage of its database looks the same. A slow leak of memory does not.
+func (w *workload) inconclusive() bool {
+	return w.stable.Total == 0 && slices.ContainsFunc(w.failing, func(r reading) bool {
+		dependent := r.symptom == v1alpha1.SymptomUnready || r.symptom == v1alpha1.SymptomCrashing
+		return dependent && r.ranWell
+	})
+}
+
+func (w *workload) evidence(r reading) v1alpha1.WorkloadFailure {
+	return v1alpha1.WorkloadFailure{
+		Workload: w.reference, Pod: r.pod.Name, Node: r.pod.Spec.NodeName, Symptom: r.symptom,
+		Since: metav1.NewTime(r.since), Trial: w.trial, Stable: w.stable,
+	}
+}
+
+// sooner returns the earlier of two times, where wake may be unset and t may have passed.
+func sooner(wake, t, now time.Time) time.Time {
+	if t.After(now) && (wake.IsZero() || t.Before(wake)) {
+		return t
+	}
+	return wake
+}

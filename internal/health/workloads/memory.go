@@ -1,0 +1,77 @@
+package workloads
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// These match the limits in the schema of WorkloadMemory.
+const (
+	fingerprintLength = 4
+	maxFingerprints   = 1500
+	maxCrashLoops     = 20
+)
+
+// fingerprint is 24 bits, so a full memory mistakes 1 in 11,000 unknown versions for a healthy one.
+func fingerprint(workload v1alpha1.WorkloadReference) string {
+	sum := digest(workload.Namespace, workload.Kind, workload.Name, workload.Version)
+	return base64.RawStdEncoding.EncodeToString(sum[:3])
+}
+
+func podDigest(pod *corev1.Pod) string {
+	return shortDigest(pod.Namespace, pod.Name, string(pod.UID))
+}
+
+// recall returns the remembered fingerprints, each with the lowest claim to its place.
+func recall(memory v1alpha1.WorkloadMemory) map[string]int {
+	const absent = 1 << 30
+	known := make(map[string]int, len(memory.Healthy)/fingerprintLength)
+	for rest := memory.Healthy; len(rest) >= fingerprintLength; rest = rest[fingerprintLength:] {
+		known[rest[:fingerprintLength]] = absent
+	}
+	return known
+}
+
+// rememberHealthy updates the healthy versions from the pods on stable nodes. A version with no pod there keeps
+// its place. Past the limit, the first to go are those with no pod at all, and then those with most stable pods.
+func rememberHealthy(memory v1alpha1.WorkloadMemory, workloads []*workload) string {
+	known := recall(memory)
+	for _, w := range workloads {
+		switch {
+		case w.stable.Total == 0 && !w.remembered:
+		case w.stable.Total > 0 && w.stable.Failing*excuseRatio >= w.stable.Total:
+			delete(known, w.fingerprint)
+		default:
+			known[w.fingerprint] = int(w.stable.Total)
+		}
+	}
+	kept := slices.Collect(maps.Keys(known))
+	if len(kept) > maxFingerprints {
+		slices.SortFunc(kept, func(a, b string) int { return cmp.Or(cmp.Compare(known[a], known[b]), cmp.Compare(a, b)) })
+		kept = kept[:maxFingerprints]
+	}
+	slices.Sort(kept)
+	return strings.Join(kept, "")
+}
+
+// rememberLoops keeps the oldest loops, which are the nearest to a verdict.
+func rememberLoops(readings []reading) []v1alpha1.CrashLoop {
+	var loops []v1alpha1.CrashLoop
+	for _, r := range readings {
+		if r.looping {
+			loops = append(loops, v1alpha1.CrashLoop{Pod: podDigest(r.pod), Since: metav1.NewTime(r.since)})
+		}
+	}
+	slices.SortFunc(loops, func(a, b v1alpha1.CrashLoop) int {
+		return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Pod, b.Pod))
+	})
+	return loops[:min(len(loops), maxCrashLoops)]
+}
