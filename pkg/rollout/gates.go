@@ -94,7 +94,7 @@ func (g *groupPlan) mayRoll() *wait {
 func replacementProcesses() []string { return []string{"Launch", "Terminate", "InstanceRefresh"} }
 
 func (g *groupPlan) window() *wait {
-	if maintenance := g.plan.rules.calendar.At(g.now); !maintenance.Open {
+	if maintenance := g.plan.rules.calendar.At(g.now); !maintenance.Open && !g.urgent() {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, "maintenance is %s", maintenance).EndingAt(maintenance.Until)
 	}
 	return nil

@@ -42,6 +42,7 @@ func newGroupPlan(p *Plan, group *Group, status v1alpha1.NodeGroupStatus) *group
 	g.members = lo.Map(group.Instances, func(i nodegroup.Instance, _ int) member {
 		return member{Instance: i, Machine: p.observed.Machines[i.ID], node: p.observed.Nodes[i.ID]}
 	})
+	g.status.CannotDowngrade = g.imageFromEKS()
 	g.unclaimed = g.claim()
 	return g
 }
@@ -59,6 +60,7 @@ func (g *groupPlan) decide() {
 	tidying := g.tidyHooks(reverting)
 
 	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)))
+	g.explainUrgency()
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
 		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))

@@ -1,11 +1,14 @@
 package rollout
 
 import (
+	"time"
+
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
@@ -20,6 +23,9 @@ type source struct {
 	wait *wait
 	// recalled are the images that the class's AMIPolicy has taken out of service.
 	recalled sets.Set[string]
+	// policy is that AMIPolicy's name. urgentUntil is zero unless it is urgent now.
+	policy      string
+	urgentUntil time.Time
 }
 
 func newSource(observed Observation) source {
@@ -39,6 +45,8 @@ func newSource(observed Observation) source {
 		s.wait = report.Waiting(v1alpha1.NodeGroupAwaitingRelease, "%s", why)
 	}
 	if policy, governed := release.Governor(observed.Policies, class); governed {
+		s.policy = policy.Name
+		s.urgentUntil, _ = apis.UrgentUntil(policy, observed.Now)
 		for _, rejection := range lo.FromPtr(release.RolloutOf(policy, class)).Rejected {
 			s.recalled.Insert(rejection.ImageIDs...)
 		}

@@ -43,7 +43,11 @@ func (g *groupPlan) startRefresh() *wait {
 // skipMatching allows for AWS, which matches on the template's version, and fails a refresh that asks for it on an
 // attribute-based group.
 func (g *groupPlan) skipMatching() bool {
-	return !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(g.outdated(), g.onCurrentVersion)
+	due := g.outdated()
+	if g.outsideWindow() {
+		due = lo.Filter(due, func(m member, _ int) bool { return g.onOtherImage(m) })
+	}
+	return !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(due, g.onCurrentVersion)
 }
 
 // maxHealthyPercentage rounds down, so that AWS's rounding up cannot exceed the surge. At 100, AWS launches one at a time.
@@ -125,7 +129,7 @@ func (g *groupPlan) updateFits() *wait {
 	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
 	estimate := g.updateEstimate()
 	tooSoon := func(end time.Time) bool { return !end.IsZero() && end.Before(g.now.Add(estimate)) }
-	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) {
+	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) && !g.urgent() {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", words.Time(end), estimate)
 	}
 	if start := g.zeroBudget().Until; tooSoon(start) {

@@ -384,6 +384,11 @@ spec:
                 items:
                   description: NodeGroupStatus is where one group stands.
                   properties:
+                    cannotDowngrade:
+                      description: CannotDowngrade is set for a managed node group
+                        with one of EKS's AMI types. EKS never moves it to an earlier
+                        release.
+                      type: boolean
                     change:
                       description: Change is the binding's latest change of the group's
                         image.
@@ -560,6 +565,12 @@ spec:
                         and need no replacing.
                       format: int32
                       type: integer
+                    urgentUntil:
+                      description: UrgentUntil is set while the group changes outside
+                        its maintenance window, because the class's AMIPolicy is urgent
+                        until then.
+                      format: date-time
+                      type: string
                     wantedAMI:
                       description: WantedAMI is the class's variant for the group's
                         instance types.

@@ -59,6 +59,12 @@ type NodeGroupStatus struct {
 	// LastGoodAMI is what the group returns to if a new image does not join.
 	// +optional
 	LastGoodAMI string `json:"lastGoodAMI,omitempty"`
+	// CannotDowngrade is set for a managed node group with one of EKS's AMI types. EKS never moves it to an earlier release.
+	// +optional
+	CannotDowngrade bool `json:"cannotDowngrade,omitempty"`
+	// UrgentUntil is set while the group changes outside its maintenance window, because the class's AMIPolicy is urgent until then.
+	// +optional
+	UrgentUntil *metav1.Time `json:"urgentUntil,omitempty"`
 	// Instances is the number of instances that are not leaving the group.
 	// +optional
 	Instances int32 `json:"instances"`

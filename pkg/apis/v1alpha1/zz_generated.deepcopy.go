@@ -848,6 +848,10 @@ func (in *NodeGroupStatus) DeepCopyInto(out *NodeGroupStatus) {
 		in, out := &in.Until, &out.Until
 		*out = (*in).DeepCopy()
 	}
+	if in.UrgentUntil != nil {
+		in, out := &in.UrgentUntil, &out.UrgentUntil
+		*out = (*in).DeepCopy()
+	}
 	if in.Plan != nil {
 		in, out := &in.Plan, &out.Plan
 		*out = make([]string, len(*in))

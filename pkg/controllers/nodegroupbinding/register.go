@@ -30,7 +30,10 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 			changed(func(b *v1alpha1.NodeGroupBinding) string { return b.Annotations[apis.DriftRequestedAnnotationKey] }),
 			changed(func(b *v1alpha1.NodeGroupBinding) []v1alpha1.RejectedAMI { return b.Status.RejectedAMIs }),
 		))).
-		WatchesRawSource(c.Policies.Source(all, changed(clearances))).
+		WatchesRawSource(c.Policies.Source(all, predicate.Or(
+			changed(clearances),
+			changed(func(policy *v1alpha1.AMIPolicy) string { return policy.Annotations[apis.UrgentUntilAnnotationKey] }),
+		))).
 		WatchesRawSource(c.Schedules.Source(all, changed((*v1alpha1.TurndownSchedule).SleepingGroups))).
 		Watches(&awsv1.EC2NodeClass{}, all, builder.WithPredicates(changed(func(class *awsv1.EC2NodeClass) []awsv1.AMI { return class.Status.AMIs }))).
 		Watches(&karpv1.NodePool{}, all, builder.WithPredicates(changed(func(pool *karpv1.NodePool) []karpv1.Budget { return pool.Spec.Disruption.Budgets }))).
