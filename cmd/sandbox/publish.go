@@ -2,12 +2,15 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/symptom"
 )
 
 func newPublishCommand() *cobra.Command {
@@ -15,9 +18,22 @@ func newPublishCommand() *cobra.Command {
 	family := cmd.Flags().String("family", string(simaws.AL2023), fmt.Sprintf("One of %v", simaws.Families()))
 	version := cmd.Flags().String("version", "", "As an alias writes it, such as v20270115 (default the next one)")
 	broken := cmd.Flags().Bool("broken", false, "Its instances boot, but never join the cluster")
+	kind := cmd.Flags().String("symptom", "", fmt.Sprintf("What happens to pods on its nodes, one of %v", symptom.Kinds()))
+	only := cmd.Flags().StringToString("only", nil, "Give the symptom only to pods with this label, such as app=web")
+	conditions := cmd.Flags().StringToString("condition", nil, "A condition that its nodes report, such as KernelReady=False")
+	after := cmd.Flags().Duration("after", 0, "How long each pod or node is well before the symptom or condition")
 	return withHome(cmd, func(cmd *cobra.Command, h home, _ []string) error {
 		named := lo.FindOrElse(simaws.Families(), simaws.Family(*family), func(f simaws.Family) bool { return strings.EqualFold(string(f), *family) })
-		return ask(cmd, h, "Publish", simaws.ReleaseOptions{Family: named, Version: *version, Broken: *broken})
+		options := simaws.ReleaseOptions{Family: named, Version: *version, Broken: *broken}
+		if slices.ContainsFunc([]string{"symptom", "only", "condition", "after"}, cmd.Flags().Changed) {
+			options.Symptoms = []symptom.Rule{{
+				Pods: symptom.Kind(*kind), Labels: *only, After: *after,
+				Conditions: lo.MapEntries(*conditions, func(name, status string) (corev1.NodeConditionType, corev1.ConditionStatus) {
+					return corev1.NodeConditionType(name), corev1.ConditionStatus(lo.Capitalize(status))
+				}),
+			}}
+		}
+		return ask(cmd, h, "Publish", options)
 	})
 }
 
@@ -28,6 +44,6 @@ func (c *Control) Publish(options simaws.ReleaseOptions, reply *string) error {
 		return err
 	}
 	*reply = fmt.Sprintf("Published %s@%s%s. Its standard x86_64 image is %s.",
-		strings.ToLower(string(release.Family)), release.Version, lo.Ternary(options.Broken, ", which is broken", ""), release.ImageID())
+		strings.ToLower(string(release.Family)), release.Version, lo.Ternary(options.Broken || len(options.Symptoms) > 0, ", which is broken", ""), release.ImageID())
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/symptom"
 )
 
 const (
@@ -35,6 +36,8 @@ type ReleaseOptions struct {
 	// Broken makes every variant boot but never join, and BrokenVariants only those.
 	Broken         bool
 	BrokenVariants []Variant
+	// Symptoms are what goes wrong on the nodes of every variant once they have joined.
+	Symptoms []symptom.Rule
 	// OmitVariants are not published, so their parameters stay on the release before.
 	OmitVariants []Variant
 	// Unlisted publishes the release without recommending it.
@@ -75,6 +78,11 @@ type releases struct {
 
 // Publish registers the images of a release and sets its SSM parameters.
 func (c *Cloud) Publish(options ReleaseOptions) (Release, error) {
+	for _, rule := range options.Symptoms {
+		if err := rule.Validate(); err != nil {
+			return Release{}, err
+		}
+	}
 	c.releases.mu.Lock()
 	defer c.releases.mu.Unlock()
 	key := stream{cmp.Or(options.Family, AL2023), cmp.Or(options.KubernetesVersion, c.options.KubernetesVersion)}
@@ -88,6 +96,7 @@ func (c *Cloud) Publish(options ReleaseOptions) (Release, error) {
 		image.Architecture, image.OwnerAlias = variant.Architecture, "amazon"
 		image.CreationTime, image.DeprecationTime = release.CreationTime, release.CreationTime.AddDate(2, 0, 0)
 		image.Broken = options.Broken || slices.Contains(options.BrokenVariants, variant)
+		image.Symptoms = options.Symptoms
 		release.Images[variant] = c.EC2.RegisterImage(image)
 		for _, path := range listing.pinned {
 			c.SSM.PutAll(release.parameters(path, release.Images[variant]))

@@ -26,6 +26,7 @@ import (
 func (env *Environment) Cleanup() {
 	env.Kubelet.KeepFromJoining(nil)
 	env.Kubelet.TurnNotReady(0, nil)
+	env.Kubelet.RemoveSymptoms()
 	env.Kubelet.SetBootDelay(env.options.BootDelay)
 	for _, node := range env.Nodes(nil) {
 		env.Kubelet.SetReady(node.Name, true)

@@ -35,6 +35,8 @@ type boot struct {
 	postedReady bool
 	failed      bool
 	finished    bool
+	// postedConditions are those that symptoms have set.
+	postedConditions conditions
 }
 
 func (k *Kubelet) followInstances(ctx context.Context) {
@@ -71,6 +73,9 @@ func (k *Kubelet) follow(ctx context.Context, instance Instance, b *boot) error 
 	if err := k.postReady(ctx, b, !m.notReady && time.Now().After(b.downUntil)); err != nil {
 		return err
 	}
+	if err := k.postConditions(ctx, b, m); err != nil {
+		return err
+	}
 	return k.renewLease(ctx, b)
 }
 
@@ -103,7 +108,7 @@ func (k *Kubelet) join(ctx context.Context, instance Instance, b *boot) error {
 	node := newNode(instance, registration, k.options.Version)
 	// A pod can be bound before Create returns.
 	k.mu.Lock()
-	k.machines[node.Name] = machine{instanceID: instance.ID, imageID: instance.ImageID}
+	k.machines[node.Name] = machine{instanceID: instance.ID, imageID: instance.ImageID, userData: instance.UserData, symptoms: instance.Symptoms}
 	k.mu.Unlock()
 	nodes := k.options.Client.CoreV1().Nodes()
 	created, err := nodes.Create(ctx, node, metav1.CreateOptions{})

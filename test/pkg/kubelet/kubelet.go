@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/symptom"
 )
 
 const (
@@ -57,11 +58,14 @@ type Kubelet struct {
 	keepOut   func(Instance) bool
 	failing   func(Instance) bool
 	failAfter time.Duration
+	rules     []*symptom.Rule
 }
 
 // A machine is an instance that has registered as a Node.
 type machine struct {
 	instanceID, imageID string
+	userData            []byte
+	symptoms            []symptom.Rule
 	notReady, gone      bool
 }
 

@@ -17,8 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
-
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/cluster"
 )
 
 const nodeNameIndex = "spec.nodeName"
@@ -30,7 +28,8 @@ func (k *Kubelet) RunningPods(namespace string, selector labels.Selector) []*cor
 	pods, _ := corelisters.NewPodLister(k.pods).Pods(namespace).List(selector) // Listing a cache cannot fail.
 	return lo.Filter(pods, func(pod *corev1.Pod, _ int) bool {
 		m, known := k.machine(pod.Spec.NodeName)
-		return known && !m.gone && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning
+		return known && !m.gone && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning &&
+			slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
 	})
 }
 
@@ -79,7 +78,6 @@ func (k *Kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 	}
 	pods := k.options.Client.CoreV1().Pods(pod.Namespace)
 	m, known := k.machine(pod.Spec.NodeName)
-	ready := !m.notReady && !slices.ContainsFunc(pod.Spec.Containers, failsReadiness)
 	switch {
 	case !known:
 		return nil
@@ -90,11 +88,8 @@ func (k *Kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return nil
-	case pod.Status.Phase == corev1.PodRunning && cluster.PodReady(pod) == ready:
-		return nil
 	}
-	_, err = pods.UpdateStatus(ctx, running(pod, ready), metav1.UpdateOptions{})
-	return err
+	return k.runPod(ctx, pod, m)
 }
 
 // failsReadiness holds for a probe of the pause image, which has no server and no command to answer it.

@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/internal/wire"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/symptom"
 )
 
 // Image is an AMI.
@@ -30,7 +31,9 @@ type Image struct {
 	CreationTime    time.Time
 	DeprecationTime time.Time
 	// Broken makes instances that boot, look healthy to AWS, and never join the cluster.
-	Broken   bool
+	Broken bool
+	// Symptoms are what goes wrong on its instances once they have joined.
+	Symptoms []symptom.Rule
 	Disabled bool
 }
 

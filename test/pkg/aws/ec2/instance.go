@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/internal/wire"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/symptom"
 )
 
 // An instance runs from its launch until its termination: booting is the kubelet's business.
@@ -32,6 +33,7 @@ type Instance struct {
 	ImageID, ImageName        string
 	// Broken is true for an instance that will never join the cluster.
 	Broken        bool
+	Symptoms      []symptom.Rule
 	Windows, Spot bool
 	// UserData is decoded from base64, but not decompressed.
 	UserData                    []byte

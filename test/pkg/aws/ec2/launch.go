@@ -93,7 +93,8 @@ func (s *Service) plan(request LaunchRequest) (*Instance, error) {
 	}
 	return &Instance{
 		Type: instanceType, Zone: subnet.Zone, ZoneID: subnet.ZoneID, SubnetID: subnet.ID, SecurityGroupIDs: securityGroupIDs(version.Data),
-		ImageID: image.ID, ImageName: image.Name, Broken: image.Broken, Windows: image.Windows, Spot: request.Spot, UserData: version.UserData(),
+		ImageID: image.ID, ImageName: image.Name, Broken: image.Broken, Symptoms: image.Symptoms,
+		Windows: image.Windows, Spot: request.Spot, UserData: version.UserData(),
 		Tags:   lo.Assign(templateTags(version.Data, types.ResourceTypeInstance), request.Tags, tags),
 		subnet: subnet, tenancy: lo.FromPtr(version.Data.Placement).Tenancy, rootDevice: image.Volumes[0].DeviceName,
 	}, nil
