@@ -15,10 +15,11 @@ RELEASE = VERSION='$(VERSION)' DIST='$(DIST)' PLATFORMS='$(PLATFORMS)' TOOLS='$(
 WITH_SANDBOX := /(cmd/sandbox|test/chaos|test/suites/.*)$$
 # The limit allows for a first run, in which the suites build Kubernetes.
 GO_TEST = go test -vet=off -count=1 -timeout 1h
+REFERENCE = go run -ldflags '$(LDFLAGS)' ./hack/reference
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-simulator generate verify vulncheck image push archives print-tools-dir
+.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-simulator generate verify verify-api record-api vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -62,16 +63,23 @@ check-simulator: ## Drive the simulated AWS with the AWS CLI; needs its version 
 
 generate: $(TOOLS)/controller-gen ## Regenerate deep copies, CRDs and docs/reference.md
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=charts/karpenter-lifecycle/definitions
-	reference=$$(go run -ldflags '$(LDFLAGS)' ./hack/reference) && printf '%s\n' "$$reference" >docs/reference.md
+	reference=$$($(REFERENCE)) && printf '%s\n' "$$reference" >docs/reference.md
 
-verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Lint, vet, and check the import rules, generated files and go.mod
+verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Lint, vet, and check the import rules, generated files, released API and go.mod
 	hack/verify-imports.sh
 	hack/verify-generated.sh
+	$(REFERENCE) check
 	go mod tidy -diff
 	go vet -tags awscli ./...
 	$(TOOLS)/golangci-lint run
 	cd hack/image && go mod tidy -diff && go vet . && $(TOOLS)/golangci-lint run
 	$(TOOLS)/actionlint
+
+verify-api: ## Check only that nothing breaks the released API
+	$(REFERENCE) check
+
+record-api: verify-api ## Make the present API the released one, in hack/released
+	$(REFERENCE) record
 
 # govulncheck takes the language version from the go on PATH, whatever GOTOOLCHAIN says.
 vulncheck: $(TOOLS)/govulncheck ## Look for known vulnerabilities; needs the network, or ARGS='-db file:///DIR'

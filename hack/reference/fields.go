@@ -16,19 +16,27 @@ import (
 func fields() (string, error) {
 	section := "## Fields\n\nEvery kind is cluster-scoped, in `lifecycle.karpenter.k8s.aws/v1alpha1`. `maintenance` has [a page](maintenance-windows.md) " +
 		"of its own, and\n`kubectl explain KIND.status --recursive` describes a status.\n"
-	for _, path := range lo.Must(filepath.Glob("charts/karpenter-lifecycle/definitions/*.yaml")) {
-		manifest, err := os.ReadFile(path)
-		if err != nil {
-			return "", err
-		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := yaml.Unmarshal(manifest, &crd); err != nil {
-			return "", fmt.Errorf("reading %s, %w", path, err)
-		}
+	crds, err := definitions()
+	for _, crd := range crds {
 		rows := fieldRows("", crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"])
 		section += fmt.Sprintf("\n### %s\n\n%s", crd.Spec.Names.Kind, table([]string{"Field of `spec`", "Default", "Meaning"}, rows))
 	}
-	return section, nil
+	return section, err
+}
+
+func definitions() ([]apiextensionsv1.CustomResourceDefinition, error) {
+	paths := lo.Must(filepath.Glob("charts/karpenter-lifecycle/definitions/*.yaml"))
+	crds := make([]apiextensionsv1.CustomResourceDefinition, len(paths))
+	for i, path := range paths {
+		manifest, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := yaml.Unmarshal(manifest, &crds[i]); err != nil {
+			return nil, fmt.Errorf("reading %s, %w", path, err)
+		}
+	}
+	return crds, nil
 }
 
 func fieldRows(prefix string, parent apiextensionsv1.JSONSchemaProps) (rows [][]string) {
