@@ -14,8 +14,10 @@ const excuseRatio = 5
 
 // workload is the pods of one workload version, on both sides.
 type workload struct {
-	reference   v1alpha1.WorkloadReference
-	fingerprint string
+	reference                    v1alpha1.WorkloadReference
+	fingerprint, slowFingerprint string
+	// slow is set if a pod on a stable node was slow to start.
+	slow bool
 	// remembered is set if it was healthy when last seen on stable nodes.
 	remembered    bool
 	trial, stable v1alpha1.PodCounts
@@ -27,6 +29,7 @@ type workload struct {
 }
 
 func (w *workload) addStable(r reading, now time.Time) {
+	w.slow = w.slow || (r.slow && r.ready)
 	switch r.state {
 	case healthy:
 		w.stable.Total++
@@ -66,6 +69,22 @@ func endedAsFailures(pods []reading, unreadyFor time.Duration) []reading {
 		pods[i].state, pods[i].overdue = failing, overdue
 	}
 	return pods
+}
+
+// allowSlowStarts gives more time to the new pods of a workload that is slow on stable nodes too.
+// It returns when the first of them runs out.
+func (w *workload) allowSlowStarts(now time.Time) (wake time.Time) {
+	w.failing = slices.DeleteFunc(w.failing, func(r reading) bool {
+		until := r.since.Add(unstatedAllowance)
+		if !w.slow || !r.slow || !now.Before(until) {
+			return false
+		}
+		w.trial.Total--
+		w.trial.Failing--
+		w.starting, wake = append(w.starting, r), sooner(wake, until, now)
+		return true
+	})
+	return wake
 }
 
 func (w *workload) hasBaseline() bool {

@@ -34,7 +34,9 @@ func Judge(memory v1alpha1.WorkloadMemory, rules Rules, seen Observation, now ti
 	j.addSandboxless()
 	known := recall(memory)
 	for _, w := range j.workloads {
-		_, w.remembered = known[w.fingerprint]
+		_, usual := known[w.fingerprint]
+		_, slow := known[w.slowFingerprint]
+		w.remembered, w.slow = usual || slow, w.slow || slow
 		j.decide(w)
 	}
 	j.Memory = v1alpha1.WorkloadMemory{Healthy: rememberHealthy(memory, j.workloads), CrashLoops: rememberLoops(j.accusing)}
@@ -71,7 +73,8 @@ func (j *judge) add(reference v1alpha1.WorkloadReference, pod *corev1.Pod, node 
 	}
 	w := j.byReference[reference]
 	if w == nil {
-		w = &workload{reference: reference, fingerprint: fingerprint(reference)}
+		w = &workload{reference: reference}
+		w.fingerprint, w.slowFingerprint = fingerprints(reference)
 		j.byReference[reference], j.workloads = w, append(j.workloads, w)
 	}
 	switch {
@@ -101,6 +104,7 @@ func (j *judge) decide(w *workload) {
 	for _, r := range endedAsFailures(w.ended, j.unreadyFor) {
 		w.addTrial(r)
 	}
+	j.Wake = sooner(j.Wake, w.allowSlowStarts(j.now), j.now)
 	if w.missingInput {
 		j.Unjudged = append(j.Unjudged, Unjudged{w.reference, MissingInput})
 	}

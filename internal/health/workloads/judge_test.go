@@ -98,6 +98,7 @@ var unmounted = both(neverReady(9*m), waiting("ContainerCreating"), func(pod *co
 func TestComparisons(t *testing.T) {
 	type lists = [][]corev1.Pod
 	well, next, cart := pods(1, "stable"), of("checkout", "def"), of("cart", "abc")
+	slow := pods(1, "stable", readiness("True", 24*time.Hour-7*m))
 	thrice := func(reason string) lists {
 		return lists{well, pods(1, "trial", endedBy(reason, 9*m)), pods(1, "trial", endedBy(reason, 5*m)), pods(1, "trial", endedBy(reason, m))}
 	}
@@ -118,6 +119,10 @@ func TestComparisons(t *testing.T) {
 		"stable recovered first":            {well, lists{pods(3, "trial", unready(9*m)), pods(4, "stable", readiness("True", m)), well}, ""},
 		"stable recovered long ago":         {well, lists{pods(3, "trial", unready(30*m)), pods(4, "stable", readiness("True", 20*m))}, "Unready"},
 		"an outage long after the move":     {well, lists{pods(1, "trial", unready(9*m))}, "suspect"},
+		"an outage soon after the move":     {well, lists{pods(1, "trial", aged(12*m), unready(6*m))}, "suspect"},
+		"slow to start on stable too":       {slow, lists{pods(1, "trial", neverReady(9*m))}, "starting"},
+		"slow, and never Ready":             {slow, lists{pods(1, "trial", neverReady(15*m))}, "Unready"},
+		"slow, and crashing":                {slow, lists{pods(1, "trial", oom)}, "OOMKilled"},
 		"a leak long after the move":        {well, lists{pods(1, "trial", restarted(3, "OOMKilled", 9*m, m))}, "OOMKilled"},
 		"1 of 41 does not excuse 3 of 3":    {well, lists{pods(3, "trial", oom), pods(1, "stable", oom), pods(40, "stable")}, "OOMKilled"},
 		"one bad pod among many":            {well, lists{well, pods(1, "trial", oom), pods(9, "trial")}, ""},

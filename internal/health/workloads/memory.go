@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,10 +21,12 @@ const (
 	maxCrashLoops     = 20
 )
 
-// fingerprint is 24 bits, so a full memory mistakes 1 in 11,000 unknown versions for a healthy one.
-func fingerprint(workload v1alpha1.WorkloadReference) string {
+// fingerprints returns the two ways to remember a version: as healthy, and as healthy but slow to start.
+// Each is 24 bits, so a full memory mistakes 1 in 5,600 unknown versions for a healthy one.
+func fingerprints(workload v1alpha1.WorkloadReference) (usual, slow string) {
 	sum := digest(workload.Namespace, workload.Kind, workload.Name, workload.Version)
-	return base64.RawStdEncoding.EncodeToString(sum[:3])
+	both := base64.RawStdEncoding.EncodeToString(sum[:6])
+	return both[:fingerprintLength], both[fingerprintLength:]
 }
 
 func podDigest(pod *corev1.Pod) string {
@@ -45,12 +48,10 @@ func recall(memory v1alpha1.WorkloadMemory) map[string]int {
 func rememberHealthy(memory v1alpha1.WorkloadMemory, workloads []*workload) string {
 	known := recall(memory)
 	for _, w := range workloads {
-		switch {
-		case w.stable.Total == 0 && !w.remembered:
-		case w.stable.Total > 0 && w.stable.Failing*excuseRatio >= w.stable.Total:
-			delete(known, w.fingerprint)
-		default:
-			known[w.fingerprint] = int(w.stable.Total)
+		delete(known, w.fingerprint)
+		delete(known, w.slowFingerprint)
+		if (w.stable.Total == 0 && w.remembered) || w.stable.Failing*excuseRatio < w.stable.Total {
+			known[lo.Ternary(w.slow, w.slowFingerprint, w.fingerprint)] = int(w.stable.Total)
 		}
 	}
 	kept := slices.Collect(maps.Keys(known))

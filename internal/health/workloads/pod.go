@@ -40,6 +40,8 @@ type reading struct {
 	looping bool
 	// ranWell is set if the pod was Ready on its node for a good while before it failed.
 	ranWell bool
+	// slow is set if the pod took, or is taking, longer to become Ready than its probes say.
+	slow bool
 	// mayBeVolume is set if the pod has no sandbox, which is also all that a missing volume shows.
 	mayBeVolume bool
 	// changes is when the reading may change by time alone.
@@ -69,7 +71,7 @@ func (r reader) read(pod *corev1.Pod, node Node) reading {
 		result = r.readReady(all, ready.LastTransitionTime.Time)
 	default:
 		result = r.readUnready(pod, all, later(node.Since, unreadySince(pod, ready)))
-		result.ranWell = ready.LastTransitionTime.Sub(born(pod)) > recent
+		result.ranWell = result.ranWell || ready.LastTransitionTime.Sub(born(pod)) > recent
 	}
 	result.pod, result.ready = pod, ready.Status == corev1.ConditionTrue
 	return result
@@ -99,10 +101,13 @@ func (r reader) readReady(all containers, since time.Time) reading {
 	if !all.lastStart.IsZero() && since.After(all.allowedUntil.Add(defaultUnreadyFor)) {
 		troubled = later(troubled, since)
 	}
+	// Much later than this is a lapse in readiness, and no start.
+	late := since.Sub(all.allowedUntil)
+	slow := !all.lastStart.IsZero() && late > startGrace && late < 2*unstatedAllowance
 	if until := troubled.Add(recent); r.now.Before(until) {
-		return reading{state: recovered, since: since, changes: until}
+		return reading{state: recovered, since: since, slow: slow, changes: until}
 	}
-	return reading{state: healthy, since: since}
+	return reading{state: healthy, since: since, slow: slow}
 }
 
 // readLoop reads a pod that keeps crashing, and may be Ready in between.
@@ -159,7 +164,9 @@ func (r reader) readUnready(pod *corev1.Pod, all containers, since time.Time) re
 		}
 	case since.After(all.allowedUntil):
 		// It has been Ready, so it is not starting.
-		grace = 0
+		grace, result.ranWell = 0, since.Sub(all.allowedUntil) > startGrace
+	default:
+		result.slow = true
 	}
 	if sign := result.since.Add(grace); r.now.Before(sign) {
 		return reading{state: starting, changes: sign}
