@@ -1,0 +1,146 @@
+// Package detection measures how well bad images are told from innocent noise. A World is a seeded cluster on a
+// fake clock that knows nothing of the judge; a Controller rolls a candidate image through it.
+// The scenarios and their labels are model-labelled.
+package detection
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	tick     = 10 * time.Second
+	minute   = time.Minute
+	bootTime = minute
+)
+
+// World is a cluster. Its exported fields are for a Controller to read.
+type World struct {
+	Now time.Time
+	// Published is when the candidate appears.
+	Published time.Time
+	Nodes     []*Node
+	Pods      []corev1.Pod
+
+	rand *rand.Rand
+	apps []*app
+	// processes has one entry for each of Pods.
+	processes []*process
+	serial    int
+	faults    []func(*process, *behaviour)
+	events    []func()
+}
+
+// Node is a Node, and the image that it runs.
+type Node struct {
+	corev1.Node
+	Candidate bool
+	GPU       bool
+	// replaces is the node that is drained once this one is Ready.
+	replaces *Node
+	booted   bool
+	load     int
+}
+
+// Ready returns whether the node is Ready, and since when.
+func (n *Node) Ready() (bool, time.Time) {
+	return n.Status.Conditions[0].Status == corev1.ConditionTrue, n.Status.Conditions[0].LastTransitionTime.Time
+}
+
+// app is a workload.
+type app struct {
+	name, kind, runtime string
+	version, replicas   int
+	startup             time.Duration
+	init                time.Duration
+	startupProbe        bool
+	noReadinessProbe    bool
+	mountsConfig        bool
+}
+
+// NewWorld returns a cluster that has run for an hour, in which the scenarios will play out.
+func NewWorld(seed uint64, scenarios ...Scenario) *World {
+	w := &World{Now: time.Date(2026, 12, 10, 0, 0, 0, 0, time.UTC), rand: rand.New(rand.NewPCG(seed, 1))}
+	w.Published = w.Now.Add(time.Hour)
+	for i := range 8 + w.rand.IntN(6) {
+		w.launch(false, i%4 == 0)
+	}
+	for _, name := range []string{"cni", "kube-proxy", "gpu-plugin"} {
+		w.apps = append(w.apps, &app{name: name, kind: "DaemonSet", runtime: name, startup: tick, noReadinessProbe: name != "cni"})
+	}
+	runtimes := []string{"jvm", "go", "envoy", "jvm", "beam", "operator"}
+	for i := range 24 {
+		w.apps = append(w.apps, &app{
+			name: fmt.Sprint("app", i), kind: []string{"Deployment", "Deployment", "Deployment", "StatefulSet"}[w.rand.IntN(4)],
+			runtime: runtimes[i%len(runtimes)], replicas: []int{1, 2, 3, 1, 5, 12, 2}[i%7], startup: w.between(5*time.Second, minute),
+			noReadinessProbe: w.rand.IntN(4) == 0, mountsConfig: w.rand.IntN(2) == 0,
+		})
+	}
+	for _, scenario := range scenarios {
+		scenario.arrange(w)
+	}
+	for w.Now.Before(w.Published) {
+		w.Step()
+	}
+	return w
+}
+
+// Replace launches a node, and drains the old one once the new one is Ready. It does not wait for pods.
+func (w *World) Replace(old *Node, candidate bool) {
+	old.Spec.Unschedulable = true
+	w.launch(candidate, old.GPU).replaces = old
+}
+
+// Step advances the clock by ten seconds.
+func (w *World) Step() {
+	w.Now = w.Now.Add(tick)
+	for _, node := range slices.Clone(w.Nodes) {
+		if !node.booted && w.age(node) >= bootTime {
+			node.booted = true
+			w.setCondition(node, corev1.NodeReady, corev1.ConditionTrue)
+			w.remove(node.replaces)
+		}
+	}
+	for _, event := range w.events {
+		event()
+	}
+	w.reconcileApps()
+	for i, p := range w.processes {
+		w.syncPod(p, &w.Pods[i])
+	}
+}
+
+func (w *World) launch(candidate, gpu bool) *Node {
+	w.serial++
+	node := &Node{Candidate: candidate, GPU: gpu}
+	node.Name, node.CreationTimestamp = fmt.Sprint("node-", w.serial), metav1.NewTime(w.Now)
+	w.setCondition(node, corev1.NodeReady, corev1.ConditionFalse)
+	w.Nodes = append(w.Nodes, node)
+	return node
+}
+
+func (w *World) remove(node *Node) {
+	w.Nodes = slices.DeleteFunc(w.Nodes, func(other *Node) bool { return other == node })
+	w.deletePods(func(p *process) bool { return p.node == node })
+}
+
+func (w *World) setCondition(node *Node, conditionType corev1.NodeConditionType, status corev1.ConditionStatus) {
+	next := corev1.NodeCondition{Type: conditionType, Status: status, LastTransitionTime: metav1.NewTime(w.Now)}
+	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
+	if i < 0 {
+		node.Status.Conditions = append(node.Status.Conditions, next)
+	} else if node.Status.Conditions[i].Status != status {
+		node.Status.Conditions[i] = next
+	}
+}
+
+func (w *World) age(node *Node) time.Duration { return w.Now.Sub(node.CreationTimestamp.Time) }
+
+func (w *World) between(low, high time.Duration) time.Duration {
+	return (low + time.Duration(w.rand.Int64N(int64(high-low)))).Truncate(time.Second)
+}
