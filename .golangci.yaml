@@ -63,7 +63,7 @@ linters:
         pure:
           files:
             - "**/pkg/{drift,userdata,release,nodegroup,rollout,schedule,governance,turndown}/**"
-            - "**/internal/{ami,health,report,revision,staging}/**"
+            - "**/internal/{ami,health,release,report,revision,staging}/**"
             - "!**/test/**"
             - "!$test"
           deny:
@@ -72,6 +72,10 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: pure packages do no I/O}
             - {pkg: net/http, desc: pure packages do no I/O}
             - {pkg: os$, desc: pure packages do no I/O}
+        opaque-revisions:
+          files: ["**/internal/{health,staging}/**"]
+          deny:
+            - {pkg: github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami, desc: stages and health do not look into a revision}
         only-the-operator-assembles:
           files: ["**/pkg/**", "**/internal/**", "!**/pkg/operator/**", "!**/test/**", "!$test"]
           deny:

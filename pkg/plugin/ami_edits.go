@@ -8,8 +8,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 func approveRelease(r *amiRequest) (string, error) {
@@ -147,7 +148,7 @@ func (r *amiRequest) warnIfBarred() {
 }
 
 func (r *amiRequest) names(images []v1alpha1.Image) bool {
-	return release.AnyMatches([]v1alpha1.ImagePattern{r.release}, images)
+	return ami.AnyMatches([]v1alpha1.ImagePattern{r.release}, images)
 }
 
 func (r *amiRequest) warn(format string, args ...any) {

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // No controller runs here, so a class keeps its mark after its policy has gone.
@@ -28,7 +28,7 @@ func TestUninstallStopsOnlyForANewHold(t *testing.T) {
 			class.Spec.AMISelectorTerms = []awsv1.AMISelectorTerm{{Alias: "al2023@latest"}}
 			named := metav1.ObjectMeta{Name: "a"}
 			policy := &v1alpha1.AMIPolicy{ObjectMeta: named}
-			policy.Status.NodeClasses = []v1alpha1.Rollout{{Name: class.Name, Selection: release.SelectionOf(class, ""), Reason: v1alpha1.RolloutUpToDate}}
+			policy.Status.NodeClasses = []v1alpha1.Rollout{{Name: class.Name, Selection: ami.SelectionOf(class, ""), Reason: v1alpha1.RolloutUpToDate}}
 			kube := fake.NewClientBuilder().WithObjects(class, policy, &v1alpha1.TurndownSchedule{ObjectMeta: named}, &v1alpha1.DriftPolicy{ObjectMeta: named}).
 				WithInterceptorFuncs(interceptor.Funcs{Delete: func(ctx context.Context, inner client.WithWatch, object client.Object, _ ...client.DeleteOption) error {
 					if releaseArrives {

@@ -1,161 +1,98 @@
-// Package release decides which AMI release each NodePool launches. It does no I/O: Plan takes
-// the saved state, observations and a time, and returns the next state and what to do about it.
+// Package release keeps the names of the first release for the programs that use them. The code is under internal.
 package release
 
 import (
-	"cmp"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/samber/lo"
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
-// versionInName finds the v20261201 of an EKS image, the v1.46.0 of Bottlerocket and the 2026.12.01 of Windows.
-var versionInName = regexp.MustCompile(`-(v\d{8}|v\d+\.\d+\.\d+|\d{4}\.\d\d\.\d\d)(?:-[0-9a-f]+)?$`)
+type (
+	Event       = release.Event
+	Facts       = ami.Facts
+	Lookup      = ami.Lookup
+	Node        = health.Node
+	NodePool    = staging.NodePool
+	NodeState   = health.NodeState
+	Observation = release.Observation
+	Result      = release.Result
+	Rules       = release.Rules
+)
 
-// namedByVersion matches the names whose version stands for one build. Every build of eks-v1.33.0-1764590400 has the same.
-var namedByVersion = regexp.MustCompile(`^bottlerocket-|-(?:v\d{8}|\d{4}\.\d\d\.\d\d)$`)
+const (
+	NodeUnregistered  = health.NodeUnregistered
+	NodeUninitialized = health.NodeUninitialized
+	NodeReady         = health.NodeReady
+	NodeNotReady      = health.NodeNotReady
+	NodeDisrupted     = health.NodeDisrupted
+)
 
-var aliasOfVersion = regexp.MustCompile(`^(?:al2|al2023|bottlerocket)@(v?\d.*)`)
+var ErrNoBaseline = release.ErrNoBaseline
 
-// nodeGroupVersion is how EKS shows a node group's release: 1.33.5-20261201, or 1.46.0-431fe75a for Bottlerocket.
-var nodeGroupVersion = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)-([0-9a-f]{8})$`)
-
-// Name returns what people call a set of images: the version or name of the first, which is the newest.
-// The plugin approves, expedites and blocks by it, so it must not name later builds too.
-func Name(images []v1alpha1.Image) string {
-	if len(images) == 0 {
-		return ""
-	}
-	first := images[0]
-	return cmp.Or(lo.Ternary(namedByVersion.MatchString(first.Name), version(first), ""), first.Name, first.ID)
-}
-
-// Describe lists images by name.
-func Describe(images []v1alpha1.Image) string {
-	return strings.Join(lo.Uniq(lo.Map(images, func(image v1alpha1.Image, _ int) string { return cmp.Or(image.Name, image.ID) })), ", ")
-}
-
-func version(image v1alpha1.Image) string {
-	if match := versionInName.FindStringSubmatch(image.Name); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
-// matches reports whether a pattern names an image by its ID, name or version. Case and surrounding space are ignored.
-// A version may lack its v, or be written as an alias or as a node group shows it:
-// a block that silently matched nothing would let the release through.
-func matches(pattern v1alpha1.ImagePattern, image v1alpha1.Image) bool {
-	glob := strings.ToLower(strings.TrimSpace(string(pattern)))
-	glob = aliasOfVersion.ReplaceAllString(glob, "$1")
-	if parts := nodeGroupVersion.FindStringSubmatch(glob); parts != nil {
-		if wildcardMatch("*-v"+parts[1]+"-"+parts[2], image.Name) || wildcardMatch("amazon-eks-*-v"+parts[2], image.Name) {
-			return true
-		}
-	}
-	return slices.ContainsFunc([]string{image.ID, image.Name, version(image), strings.TrimPrefix(version(image), "v")}, func(text string) bool {
-		return text != "" && wildcardMatch(glob, strings.ToLower(text))
-	})
-}
-
-// wildcardMatch knows only * and ?, as EC2's filters do. path.Match would trip on the / and [ that image names may hold.
-func wildcardMatch(glob, text string) bool {
-	g, t, star, resume := 0, 0, -1, 0
-	for t < len(text) {
-		switch {
-		case g < len(glob) && glob[g] == '*':
-			star, resume, g = g, t, g+1
-		case g < len(glob) && (glob[g] == '?' || glob[g] == text[t]):
-			g, t = g+1, t+1
-		case star >= 0:
-			resume++
-			g, t = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(glob[g:], "*") == ""
-}
-
-// AnyMatches reports whether some pattern names some image.
 func AnyMatches(patterns []v1alpha1.ImagePattern, images []v1alpha1.Image) bool {
-	return slices.ContainsFunc(patterns, func(pattern v1alpha1.ImagePattern) bool {
-		return slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return matches(pattern, image) })
-	})
+	return ami.AnyMatches(patterns, images)
 }
 
-// Newer reports whether some variant of a was built after the same variant of b.
-func Newer(a, b []v1alpha1.Image) bool {
-	return slices.ContainsFunc(a, func(x v1alpha1.Image) bool {
-		return slices.ContainsFunc(b, func(y v1alpha1.Image) bool {
-			return x.Requirements == y.Requirements && x.ID != y.ID && x.Created != nil && y.Created != nil && y.Created.Before(x.Created)
-		})
-	})
-}
+func Describe(images []v1alpha1.Image) string { return ami.Describe(images) }
 
-// MissingVariants returns the images of before that have no counterpart in after.
+func FromAMIs(amis []awsv1.AMI) []v1alpha1.Image { return ami.FromAMIs(amis) }
+
 func MissingVariants(before, after []v1alpha1.Image) []v1alpha1.Image {
-	return lo.Reject(before, func(x v1alpha1.Image, _ int) bool {
-		return slices.ContainsFunc(after, func(y v1alpha1.Image) bool { return x.Requirements == y.Requirements })
-	})
+	return ami.MissingVariants(before, after)
 }
 
-// imageIDs may repeat an ID: one image can serve several variants.
-func imageIDs(images []v1alpha1.Image) []string {
-	return lo.Map(images, func(image v1alpha1.Image, _ int) string { return image.ID })
+func Name(images []v1alpha1.Image) string { return ami.Name(images) }
+
+func Newer(a, b []v1alpha1.Image) bool { return ami.Newer(a, b) }
+
+func Resolved(class *awsv1.EC2NodeClass) bool { return ami.Resolved(class) }
+
+func SelectionOf(class *awsv1.EC2NodeClass, kubernetesVersion string) v1alpha1.ImageSelection {
+	return ami.SelectionOf(class, kubernetesVersion)
 }
 
-func hasImage(images []v1alpha1.Image, id string) bool {
-	return slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return image.ID == id })
+func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (cleared bool, why string) {
+	return release.ClearedForNodeGroups(policies, class)
 }
 
-func sameImages(a, b []v1alpha1.Image) bool {
-	return len(without(a, b)) == 0 && len(without(b, a)) == 0
+func Fallback(rollout v1alpha1.Rollout, blocked []v1alpha1.ImagePattern) *v1alpha1.Release {
+	return release.Fallback(rollout, blocked)
 }
 
-func without(images, others []v1alpha1.Image) []v1alpha1.Image {
-	return lo.Reject(images, func(image v1alpha1.Image, _ int) bool { return hasImage(others, image.ID) })
+func Governor(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (*v1alpha1.AMIPolicy, bool) {
+	return release.Governor(policies, class)
 }
 
-func imagesOf(release *v1alpha1.Release) []v1alpha1.Image {
-	if release == nil {
-		return nil
-	}
-	return release.Images
+func Known(rollout *v1alpha1.Rollout) []*v1alpha1.Release { return release.Known(rollout) }
+
+func Launchable(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, nodePool string) ([]awsv1.AMI, error) {
+	return release.Launchable(policy, class, nodePool)
 }
 
-func newRelease(images []v1alpha1.Image, now time.Time) v1alpha1.Release {
-	return v1alpha1.Release{Name: Name(images), FirstSeen: kube.Stamp(now), Images: slices.Clone(images)}
+func NewRules(spec v1alpha1.AMIPolicySpec) Rules { return release.NewRules(spec) }
+
+func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) Result {
+	return release.Plan(saved, rules, seen, now)
 }
 
-// Known returns the releases that a rollout has in service or in reserve, oldest first.
-func Known(rollout *v1alpha1.Rollout) []*v1alpha1.Release {
-	var releases []*v1alpha1.Release
-	for i := range slices.Backward(rollout.Previous) {
-		releases = append(releases, &rollout.Previous[i])
-	}
-	if rollout.Stable != nil {
-		releases = append(releases, rollout.Stable)
-	}
-	if rollout.Candidate != nil {
-		releases = append(releases, &rollout.Candidate.Release)
-	}
-	for i := range rollout.Waiting {
-		releases = append(releases, &rollout.Waiting[i])
-	}
-	return releases
+func Rerouted(before, after *v1alpha1.AMIPolicy) []string { return release.Rerouted(before, after) }
+
+func RolloutOf(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) *v1alpha1.Rollout {
+	return release.RolloutOf(policy, class)
 }
 
-// imagesFor returns the images that a NodePool launches. There are none while no release is usable.
-func imagesFor(rollout *v1alpha1.Rollout, nodePool string) []v1alpha1.Image {
-	if rollout.Candidate != nil && slices.Contains(rollout.Candidate.NodePools, nodePool) {
-		return rollout.Candidate.Images
-	}
-	return imagesOf(rollout.Stable)
+func Seed(class *awsv1.EC2NodeClass, selection v1alpha1.ImageSelection, siblings []v1alpha1.Rollout, now time.Time) (v1alpha1.Rollout, bool) {
+	return release.Seed(class, selection, siblings, now)
 }
+
+func Selects(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) bool {
+	return release.Selects(policy, class)
+}
+
+func Troubled(reason v1alpha1.RolloutReason) bool { return release.Troubled(reason) }

@@ -24,12 +24,12 @@ var mutations = []*mutation{
 		want: invariant.Violation{Invariant: invariant.Windows, Evidence: "a roll"}, seeds: seeds{266, 180, 291},
 	},
 	{
-		name: "forget-rejections", file: "pkg/release/reject.go",
-		before: "if hasImage(release.Images, id) {", after: "if hasImage(release.Images, id) && !(MUTATED && p.now.Sub(rejection.Time.Time).Seconds() > 5) {",
+		name: "forget-rejections", file: "internal/release/reject.go",
+		before: "if ami.Has(release.Images, id) {", after: "if ami.Has(release.Images, id) && !(MUTATED && p.Now.Sub(rejection.Time.Time).Seconds() > 5) {",
 		want: invariant.Violation{Invariant: invariant.Rejections}, seeds: seeds{23, 22, 1},
 	},
 	{
-		name: "candidate-everywhere", file: "pkg/release/soak.go",
+		name: "candidate-everywhere", file: "internal/staging/passage.go",
 		before: "return pool.Name, staged && (", after: "return pool.Name, MUTATED || staged && (",
 		want: invariant.Violation{Invariant: invariant.Canary}, seeds: seeds{18, 14, 1},
 	},

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 const parallelLookups = 4
@@ -28,8 +28,8 @@ type Catalog struct {
 
 // Snapshot is the catalog at one time. It never changes.
 type Snapshot struct {
-	lookups map[queryKey]*release.Lookup
-	facts   map[string]release.Facts
+	lookups map[queryKey]*ami.Lookup
+	facts   map[string]ami.Facts
 	// missed are the images that the last answer lacked. EC2's reads lag, so it takes two answers to call one gone.
 	missed map[string]bool
 }
@@ -50,7 +50,7 @@ func (c *Catalog) Updated() <-chan event.TypedGenericEvent[struct{}] { return c.
 // Poll asks AWS about all of these queries and images, and forgets any others.
 func (c *Catalog) Poll(ctx context.Context, queries []Query, imageIDs []string) {
 	last := c.Snapshot()
-	next := &Snapshot{lookups: map[queryKey]*release.Lookup{}, facts: lo.PickByKeys(last.facts, imageIDs), missed: map[string]bool{}}
+	next := &Snapshot{lookups: map[queryKey]*ami.Lookup{}, facts: lo.PickByKeys(last.facts, imageIDs), missed: map[string]bool{}}
 	c.update(ctx, last, next, queries, imageIDs)
 }
 
@@ -68,13 +68,13 @@ func (c *Catalog) Fill(ctx context.Context, queries []Query, imageIDs []string) 
 
 func (c *Catalog) update(ctx context.Context, last, next *Snapshot, queries []Query, imageIDs []string) {
 	queries = lo.UniqBy(queries, func(query Query) queryKey { return query.key })
-	lookups := make([]release.Lookup, len(queries))
+	lookups := make([]ami.Lookup, len(queries))
 	workqueue.ParallelizeUntil(ctx, parallelLookups, len(queries), func(i int) { lookups[i] = c.lookUp(ctx, queries[i], last.Lookup(queries[i])) })
 
-	found := map[string]release.Facts{}
+	found := map[string]ami.Facts{}
 	for _, lookup := range lookups {
 		for _, image := range lookup.Images {
-			found[image.ID] = release.Facts{Created: image.Created.Time, Deprecated: image.Deprecated}
+			found[image.ID] = ami.Facts{Created: image.Created.Time, Deprecated: image.Deprecated}
 		}
 	}
 	others := lo.Reject(lo.Uniq(imageIDs), func(id string, _ int) bool { return lo.HasKey(found, id) })
@@ -101,8 +101,8 @@ func (c *Catalog) update(ctx context.Context, last, next *Snapshot, queries []Qu
 }
 
 // lookUp reads a second time after a change: the variants are read one by one, and the first read may have straddled it.
-func (c *Catalog) lookUp(ctx context.Context, query Query, last *release.Lookup) release.Lookup {
-	lookup := release.Lookup{Time: c.finder.clock.Now()}
+func (c *Catalog) lookUp(ctx context.Context, query Query, last *ami.Lookup) ami.Lookup {
+	lookup := ami.Lookup{Time: c.finder.clock.Now()}
 	lookup.Images, lookup.Err = c.finder.find(ctx, query)
 	sameID := func(a, b v1alpha1.Image) bool { return a.ID == b.ID }
 	if lookup.Err == nil && last != nil && !slices.EqualFunc(lookup.Images, last.Images, sameID) {
@@ -113,19 +113,19 @@ func (c *Catalog) lookUp(ctx context.Context, query Query, last *release.Lookup)
 
 func (s *Snapshot) miss(id string, last *Snapshot) {
 	if last.missed[id] || last.facts[id].Gone {
-		s.facts[id] = release.Facts{Gone: true}
+		s.facts[id] = ami.Facts{Gone: true}
 	} else {
 		s.missed[id] = true
 	}
 }
 
 // Lookup returns the latest attempt at a query, or nil if there has been none.
-func (s *Snapshot) Lookup(query Query) *release.Lookup { return s.lookups[query.key] }
+func (s *Snapshot) Lookup(query Query) *ami.Lookup { return s.lookups[query.key] }
 
 // Facts are by image ID.
-func (s *Snapshot) Facts() map[string]release.Facts { return s.facts }
+func (s *Snapshot) Facts() map[string]ami.Facts { return s.facts }
 
 // Incomplete reports whether some question still lacks a definite answer.
 func (s *Snapshot) Incomplete() bool {
-	return len(s.missed) > 0 || lo.SomeBy(lo.Values(s.lookups), func(lookup *release.Lookup) bool { return lookup.Err != nil || len(lookup.Images) == 0 })
+	return len(s.missed) > 0 || lo.SomeBy(lo.Values(s.lookups), func(lookup *ami.Lookup) bool { return lookup.Err != nil || len(lookup.Images) == 0 })
 }

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
 )
@@ -41,13 +41,13 @@ func aliased(alias string) *awsv1.EC2NodeClass {
 	}
 }
 
-func (a account) poll(t *testing.T, alias string, imageIDs ...string) *release.Lookup {
+func (a account) poll(t *testing.T, alias string, imageIDs ...string) *ami.Lookup {
 	query := Selected(aliased(alias), "1.32")
 	a.catalog.Poll(t.Context(), []Query{query}, imageIDs)
 	return a.catalog.Snapshot().Lookup(query)
 }
 
-func idsOf(lookup *release.Lookup) []string {
+func idsOf(lookup *ami.Lookup) []string {
 	return lo.UniqMap(lookup.Images, func(image v1alpha1.Image, _ int) string { return image.ID })
 }
 
@@ -57,7 +57,7 @@ func TestEachFamilyResolvesAndIsNamedAsItsAliasWouldBe(t *testing.T) {
 		lookup := a.poll(t, alias+"@latest")
 		a.Expect(lookup.Err).NotTo(HaveOccurred())
 		a.Expect(idsOf(lookup)).To(ConsistOf(a.Recommended(family).ImageIDs()))
-		a.Expect(idsOf(a.poll(t, alias+"@"+release.Name(lookup.Images)))).To(ConsistOf(idsOf(lookup)))
+		a.Expect(idsOf(a.poll(t, alias+"@"+ami.Name(lookup.Images)))).To(ConsistOf(idsOf(lookup)))
 	}
 	a.Expect(idsOf(a.poll(t, "windows2022@latest"))).To(ConsistOf(a.Recommended(simaws.Windows2022).ImageIDs()))
 }

@@ -23,8 +23,8 @@ import (
 	"k8s.io/utils/clock"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 const (
@@ -57,23 +57,23 @@ func (f finder) find(ctx context.Context, query Query) ([]v1alpha1.Image, error)
 	if err != nil {
 		return nil, summarize("finding images", err)
 	}
-	images := release.FromAMIs(lo.Map(amis, func(ami awsamifamily.AMI, _ int) awsv1.AMI {
-		requirements := lo.Map(ami.Requirements.NodeSelectorRequirements(), func(r karpv1.NodeSelectorRequirementWithMinValues, _ int) corev1.NodeSelectorRequirement {
+	images := ami.FromAMIs(lo.Map(amis, func(entry awsamifamily.AMI, _ int) awsv1.AMI {
+		requirements := lo.Map(entry.Requirements.NodeSelectorRequirements(), func(r karpv1.NodeSelectorRequirementWithMinValues, _ int) corev1.NodeSelectorRequirement {
 			return corev1.NodeSelectorRequirement{Key: r.Key, Operator: r.Operator, Values: r.Values}
 		})
-		return awsv1.AMI{ID: ami.AmiID, Name: ami.Name, Deprecated: ami.Deprecated, Requirements: requirements}
+		return awsv1.AMI{ID: entry.AmiID, Name: entry.Name, Deprecated: entry.Deprecated, Requirements: requirements}
 	}))
-	for i, ami := range amis {
-		images[i].Created = new(metav1.NewTime(creationTime(ami.CreationDate)))
+	for i, entry := range amis {
+		images[i].Created = new(metav1.NewTime(creationTime(entry.CreationDate)))
 	}
 	return images, nil
 }
 
 // describe returns the facts of those images that can be launched.
-func (f finder) describe(ctx context.Context, ids []string) (map[string]release.Facts, error) {
+func (f finder) describe(ctx context.Context, ids []string) (map[string]ami.Facts, error) {
 	ctx, cancel := context.WithTimeout(ctx, callsTimeout)
 	defer cancel()
-	facts := map[string]release.Facts{}
+	facts := map[string]ami.Facts{}
 	for chunk := range slices.Chunk(ids, maxFilterValues) {
 		// A filter passes over an unknown ID, where ImageIds would fail the whole call.
 		query := awsamifamily.DescribeImageQuery{Filters: []ec2types.Filter{{Name: new("image-id"), Values: chunk}}}
@@ -84,7 +84,7 @@ func (f finder) describe(ctx context.Context, ids []string) (map[string]release.
 			}
 			for _, image := range page.Images {
 				deprecation, err := time.Parse(time.RFC3339, lo.FromPtr(image.DeprecationTime))
-				facts[lo.FromPtr(image.ImageId)] = release.Facts{
+				facts[lo.FromPtr(image.ImageId)] = ami.Facts{
 					Created:    creationTime(lo.FromPtr(image.CreationDate)),
 					Deprecated: err == nil && !deprecation.After(f.clock.Now()),
 				}

@@ -12,9 +12,10 @@ import (
 	"github.com/samber/lo"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // ErrUnreadable says that a class is marked as governed, and the policies cannot be read.
@@ -70,14 +71,14 @@ func (d *decorator) List(ctx context.Context, class *awsv1.EC2NodeClass) (awsami
 		}
 		return nil, err
 	}
-	d.answered.SetDefault(string(class.UID), release.SelectionOf(class, ""))
-	return lo.Map(amis, func(ami awsv1.AMI, _ int) awsamifamily.AMI {
-		return awsamifamily.AMI{AmiID: ami.ID, Name: ami.Name, Deprecated: ami.Deprecated, Requirements: scheduling.NewNodeSelectorRequirements(ami.Requirements...)}
+	d.answered.SetDefault(string(class.UID), ami.SelectionOf(class, ""))
+	return lo.Map(amis, func(entry awsv1.AMI, _ int) awsamifamily.AMI {
+		return awsamifamily.AMI{AmiID: entry.ID, Name: entry.Name, Deprecated: entry.Deprecated, Requirements: scheduling.NewNodeSelectorRequirements(entry.Requirements...)}
 	}), nil
 }
 
 // stillAnswers is false if the selector may have been edited: the old images could then be of another family.
 func (d *decorator) stillAnswers(class *awsv1.EC2NodeClass) bool {
 	selection, known := d.answered.Get(string(class.UID))
-	return release.Resolved(class) || (known && selection == release.SelectionOf(class, ""))
+	return ami.Resolved(class) || (known && selection == ami.SelectionOf(class, ""))
 }

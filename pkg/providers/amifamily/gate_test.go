@@ -13,9 +13,9 @@ import (
 	"github.com/patrickmn/go-cache"
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 type store struct {
@@ -46,7 +46,7 @@ func newGate(t *testing.T) *gate {
 	class.StatusConditions().SetTrue(awsv1.ConditionTypeAMIsReady)
 	governance.SetGovernor(class, v1alpha1.AMIPolicyKind, "policy")
 	policy := &v1alpha1.AMIPolicy{Status: v1alpha1.AMIPolicyStatus{NodeClasses: []v1alpha1.Rollout{{
-		Name: class.Name, UID: class.UID, Selection: release.SelectionOf(class, "1.32"),
+		Name: class.Name, UID: class.UID, Selection: ami.SelectionOf(class, "1.32"),
 		Stable: &v1alpha1.Release{Images: []v1alpha1.Image{{ID: "ami-stable"}}},
 	}}}}
 	g := &gate{class: class, store: &store{policies: []*v1alpha1.AMIPolicy{policy}}, upstream: &upstream{awsamifamily.AMIs{{AmiID: "ami-newest"}}}}

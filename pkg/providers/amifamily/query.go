@@ -6,7 +6,7 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 )
 
 // Query is something to look up. Classes that select the same thing make queries with the same key.
@@ -19,7 +19,7 @@ type queryKey struct{ terms, kubernetesVersion string }
 
 // Selected is what a class selects.
 func Selected(class *awsv1.EC2NodeClass, kubernetesVersion string) Query {
-	selection := release.SelectionOf(class, kubernetesVersion)
+	selection := ami.SelectionOf(class, kubernetesVersion)
 	return Query{key: queryKey{selection.Terms, selection.KubernetesVersion}, terms: class.Spec.AMISelectorTerms}
 }
 

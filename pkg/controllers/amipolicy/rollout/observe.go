@@ -18,11 +18,12 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // world is one reading of the cluster and the catalog. Its NodeClaims are the cache's own, and must not be changed.
@@ -34,8 +35,8 @@ type world struct {
 	classes           []*awsv1.EC2NodeClass
 	claims            map[string]*karpv1.NodeClaim
 	// pools and nodes are by class.
-	pools map[string][]release.NodePool
-	nodes map[string][]release.Node
+	pools map[string][]staging.NodePool
+	nodes map[string][]health.Node
 }
 
 func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) (*world, error) {
@@ -50,12 +51,12 @@ func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass,
 	c.fleet.Store(int64(len(claims.Items)))
 	w := &world{
 		now: c.Clock.Now(), kubernetesVersion: c.Versions.Get(ctx), catalog: c.Catalog.Snapshot(), policies: policies, classes: byName(classes),
-		claims: make(map[string]*karpv1.NodeClaim, len(claims.Items)), pools: map[string][]release.NodePool{}, nodes: map[string][]release.Node{},
+		claims: make(map[string]*karpv1.NodeClaim, len(claims.Items)), pools: map[string][]staging.NodePool{}, nodes: map[string][]health.Node{},
 	}
 	for _, pool := range byName(lo.ToSlicePtr(pools.Items)) {
 		class := className(pool.Spec.Template.Spec.NodeClassRef)
 		until, _ := apis.PausedUntil(pool, w.now)
-		w.pools[class] = append(w.pools[class], release.NodePool{Name: pool.Name, Labels: pool.Labels, PausedUntil: until})
+		w.pools[class] = append(w.pools[class], staging.NodePool{Name: pool.Name, Labels: pool.Labels, PausedUntil: until})
 	}
 	byProviderID := lo.KeyBy(lo.ToSlicePtr(nodes.Items), func(node *corev1.Node) string { return node.Spec.ProviderID })
 	for _, claim := range byName(lo.ToSlicePtr(claims.Items)) {
@@ -83,9 +84,9 @@ func className(ref *karpv1.NodeClassReference) string {
 }
 
 // describe reduces a launched claim and its Node, which may be nil, to what the planner needs.
-func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
+func describe(claim *karpv1.NodeClaim, node *corev1.Node) health.Node {
 	conditions := claim.StatusConditions(status.WithObservedOnly())
-	described := release.Node{
+	described := health.Node{
 		Name: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID, Labels: claim.Labels,
 		Created:  claim.CreationTimestamp.Time,
 		Launched: lo.Latest(claim.CreationTimestamp.Time, lo.FromPtr(conditions.Get(karpv1.ConditionTypeLaunched)).LastTransitionTime.Time),
@@ -93,17 +94,17 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) release.Node {
 	initialized := conditions.Get(karpv1.ConditionTypeInitialized)
 	switch {
 	case disrupted(claim, node, conditions):
-		described.State = release.NodeDisrupted
+		described.State = health.NodeDisrupted
 		described.LeavingUnmarked = !claim.DeletionTimestamp.IsZero() && node != nil && !conditions.IsTrue(karpv1.ConditionTypeDrifted)
 		described.LeavingHealthy = described.LeavingUnmarked && initialized.IsTrue() && kube.NodeReady(node)
 	case node == nil:
-		described.State = release.NodeUnregistered
+		described.State = health.NodeUnregistered
 	case !initialized.IsTrue():
-		described.State = release.NodeUninitialized
+		described.State = health.NodeUninitialized
 		described.TakesPods = kube.NodeReady(node)
 	default:
 		ready := nodeutils.GetCondition(node, corev1.NodeReady)
-		described.State = lo.Ternary(ready.Status == corev1.ConditionTrue, release.NodeReady, release.NodeNotReady)
+		described.State = lo.Ternary(ready.Status == corev1.ConditionTrue, health.NodeReady, health.NodeNotReady)
 		described.Since = lo.Latest(ready.LastTransitionTime.Time, initialized.LastTransitionTime.Time)
 	}
 	return described

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 )
 
 func TestNodeStates(t *testing.T) {
@@ -23,18 +23,18 @@ func TestNodeStates(t *testing.T) {
 		conditions map[string]bool
 		node       *corev1.Node
 		deleting   bool
-		want       release.NodeState
+		want       health.NodeState
 	}{
-		"booting":               {nil, nil, false, release.NodeUnregistered},
-		"not yet registered":    {nil, ready, false, release.NodeUninitialized},
-		"a startup taint stays": {map[string]bool{registered: true}, ready, false, release.NodeUninitialized},
-		"in service":            {map[string]bool{initialized: true}, ready, false, release.NodeReady},
-		"silent":                {map[string]bool{initialized: true}, node(corev1.ConditionUnknown), false, release.NodeNotReady},
-		"being deleted":         {map[string]bool{initialized: true}, node(corev1.ConditionFalse), true, release.NodeDisrupted},
-		"its Node is gone":      {map[string]bool{registered: true}, nil, false, release.NodeDisrupted},
-		"rebooting":             {map[string]bool{initialized: true, rebooting: true}, ready, false, release.NodeDisrupted},
-		"just rebooted":         {map[string]bool{rebooting: false}, ready, false, release.NodeDisrupted},
-		"back from a reboot":    {map[string]bool{initialized: true, rebooting: false}, ready, false, release.NodeReady},
+		"booting":               {nil, nil, false, health.NodeUnregistered},
+		"not yet registered":    {nil, ready, false, health.NodeUninitialized},
+		"a startup taint stays": {map[string]bool{registered: true}, ready, false, health.NodeUninitialized},
+		"in service":            {map[string]bool{initialized: true}, ready, false, health.NodeReady},
+		"silent":                {map[string]bool{initialized: true}, node(corev1.ConditionUnknown), false, health.NodeNotReady},
+		"being deleted":         {map[string]bool{initialized: true}, node(corev1.ConditionFalse), true, health.NodeDisrupted},
+		"its Node is gone":      {map[string]bool{registered: true}, nil, false, health.NodeDisrupted},
+		"rebooting":             {map[string]bool{initialized: true, rebooting: true}, ready, false, health.NodeDisrupted},
+		"just rebooted":         {map[string]bool{rebooting: false}, ready, false, health.NodeDisrupted},
+		"back from a reboot":    {map[string]bool{initialized: true, rebooting: false}, ready, false, health.NodeReady},
 	} {
 		claim := &karpv1.NodeClaim{}
 		claim.DeletionTimestamp = lo.Ternary(c.deleting, new(metav1.Now()), nil)

@@ -15,9 +15,11 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // instanceCheckTimeout bounds how long EC2 can put off a rollback.
@@ -59,7 +61,7 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 			continue
 		}
 		seen := release.Observation{
-			Selection: release.SelectionOf(class, w.kubernetesVersion),
+			Selection: ami.SelectionOf(class, w.kubernetesVersion),
 			Lookup:    w.catalog.Lookup(amifamily.Selected(class, w.kubernetesVersion)), Facts: w.catalog.Facts(),
 			FailedElsewhere: failedElsewhere(policy, class), NodePools: w.pools[class.Name], Since: c.since,
 		}
@@ -82,8 +84,8 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 func (c *Controller) planClass(ctx context.Context, saved v1alpha1.Rollout, rules release.Rules, seen release.Observation, w *world) release.Result {
 	var checked []string
 	for {
-		seen.Nodes = lo.Map(w.nodes[saved.Name], func(node release.Node, _ int) release.Node {
-			node.State = lo.Ternary(c.reclaimed.Has(node.Name), release.NodeDisrupted, node.State)
+		seen.Nodes = lo.Map(w.nodes[saved.Name], func(node health.Node, _ int) health.Node {
+			node.State = lo.Ternary(c.reclaimed.Has(node.Name), health.NodeDisrupted, node.State)
 			return node
 		})
 		result := release.Plan(saved, rules, seen, w.now)

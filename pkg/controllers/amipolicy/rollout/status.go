@@ -7,33 +7,24 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 const (
 	reasonNoNodeClasses = "NoNodeClasses"
 	maxListed           = 3
-	// maxMessage keeps a long error from AWS within what a condition may hold.
-	maxMessage = 4096
 )
 
 func statusOf(policy *v1alpha1.AMIPolicy, plan policyPlan, clk clock.PassiveClock) v1alpha1.AMIPolicyStatus {
 	rollouts := lo.Map(plan.classes, func(class classPlan, _ int) v1alpha1.Rollout { return class.Rollout })
-	// A ConditionSet would turn Ready true whenever Progressing changed, and lose the time at which it became false.
-	conditions := lo.Map(policy.Status.Conditions, func(c status.Condition, _ int) metav1.Condition { return metav1.Condition(c) })
-	for _, condition := range []metav1.Condition{ready(plan, rollouts), progressing(plan, rollouts)} {
-		condition.ObservedGeneration, condition.LastTransitionTime = policy.Generation, metav1.NewTime(clk.Now())
-		condition.Message = lo.Ellipsis(condition.Message, maxMessage)
-		meta.SetStatusCondition(&conditions, condition)
-	}
 	return v1alpha1.AMIPolicyStatus{
 		ObservedGeneration: policy.Generation, NodeClasses: rollouts,
-		Conditions: lo.Map(conditions, func(c metav1.Condition, _ int) status.Condition { return status.Condition(c) }),
+		Conditions: report.SetConditions(policy.Status.Conditions, policy.Generation, clk.Now(), ready(plan, rollouts), progressing(plan, rollouts)),
 	}
 }
 

@@ -20,9 +20,9 @@ import (
 	coremetrics "sigs.k8s.io/karpenter/pkg/metrics"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // retryInterval is for a watcher that is turned off: a policy still needs one answer for each selector.
@@ -93,8 +93,8 @@ func (c *Controller) questions(classes []awsv1.EC2NodeClass, policies []*v1alpha
 		if !governed && c.Interval == 0 {
 			continue
 		}
-		for _, ami := range class.Status.AMIs {
-			imageIDs = append(imageIDs, ami.ID)
+		for _, entry := range class.Status.AMIs {
+			imageIDs = append(imageIDs, entry.ID)
 		}
 		if latest, moves := amifamily.Latest(class, kubernetesVersion); moves && c.Interval > 0 {
 			queries = append(queries, latest)

@@ -15,9 +15,10 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	coremetrics "sigs.k8s.io/karpenter/pkg/metrics"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // notices are what has been said about a class, so that nothing is said twice.
@@ -38,23 +39,23 @@ type standing struct {
 	err      error
 }
 
-func compare(class *awsv1.EC2NodeClass, latest *release.Lookup, facts map[string]release.Facts) standing {
+func compare(class *awsv1.EC2NodeClass, latest *ami.Lookup, facts map[string]ami.Facts) standing {
 	var s standing
-	running := release.FromAMIs(class.Status.AMIs)
+	running := ami.FromAMIs(class.Status.AMIs)
 	for i, image := range running {
 		if created := facts[image.ID].Created; !created.IsZero() {
 			running[i].Created, s.built = new(metav1.NewTime(created)), lo.Latest(s.built, created)
 		}
 	}
-	if latest == nil || !release.Resolved(class) {
+	if latest == nil || !ami.Resolved(class) {
 		return s
 	}
 	if s.err = latest.Err; s.err != nil {
 		return s
 	}
-	s.compared, s.missing = true, release.MissingVariants(running, latest.Images)
-	if release.Newer(latest.Images, running) {
-		s.newer = release.Name(latest.Images)
+	s.compared, s.missing = true, ami.MissingVariants(running, latest.Images)
+	if ami.Newer(latest.Images, running) {
+		s.newer = ami.Name(latest.Images)
 	}
 	return s
 }
@@ -64,7 +65,7 @@ func (c *Controller) report(ctx context.Context, classes []awsv1.EC2NodeClass, p
 	said, gauges := map[types.UID]notices{}, map[string][]*coremetrics.StoreMetric{}
 	for i := range classes {
 		class := &classes[i]
-		var latest *release.Lookup
+		var latest *ami.Lookup
 		if query, moves := amifamily.Latest(class, kubernetesVersion); moves {
 			latest = snapshot.Lookup(query)
 		}
@@ -112,7 +113,7 @@ func problemEvent(class *awsv1.EC2NodeClass, s standing) events.Event {
 	case s.err != nil:
 		event.Reason, event.Message = "AMILookupFailed", "Cannot look for new releases, and will keep trying: "+s.err.Error()
 	case len(s.missing) > 0:
-		event.Reason, event.Message = "AMIVariantMissing", "The latest release has no image in place of "+release.Describe(s.missing)
+		event.Reason, event.Message = "AMIVariantMissing", "The latest release has no image in place of "+ami.Describe(s.missing)
 	}
 	event.DedupeValues, event.DedupeTimeout = []string{string(class.UID)}, 10*time.Minute
 	return event

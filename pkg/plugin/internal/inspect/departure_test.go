@@ -9,14 +9,14 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 func (f *fixture) addRollout(reason v1alpha1.RolloutReason) {
 	f.AMIPolicies = []*v1alpha1.AMIPolicy{{ObjectMeta: called("patching"), Status: v1alpha1.AMIPolicyStatus{NodeClasses: []v1alpha1.Rollout{
-		{Name: "default", UID: f.class.UID, Selection: release.SelectionOf(f.class, "1.34"), Reason: reason},
+		{Name: "default", UID: f.class.UID, Selection: ami.SelectionOf(f.class, "1.34"), Reason: reason},
 	}}}}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/samber/lo"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
@@ -139,7 +139,7 @@ func (c *Cluster) summarizeReleases() []ReleaseSummary {
 		for _, image := range class.Status.AMIs {
 			stable[image.ID], images = true, append(images, v1alpha1.Image{ID: image.ID, Name: image.Name})
 		}
-		summary.Stable = release.Name(images)
+		summary.Stable = ami.Name(images)
 		for _, claim := range c.NodeClaims {
 			if lo.FromPtr(claim.Spec.NodeClassRef).Name == class.Name {
 				summary.Nodes++

@@ -9,8 +9,9 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // gatedClass is a class whose releases an AMIPolicy decides, or did until lately.
@@ -25,12 +26,12 @@ type gatedClass struct {
 // unpinnedClasses are the gated classes whose own selector does not name the trusted release.
 func (c *Cluster) unpinnedClasses() []gatedClass {
 	return lo.FilterMap(c.NodeClasses, func(class *awsv1.EC2NodeClass, _ int) (gatedClass, bool) {
-		gated := gatedClass{class, release.FromAMIs(class.Status.AMIs), "its policy's status does not show that it is on the newest release"}
+		gated := gatedClass{class, ami.FromAMIs(class.Status.AMIs), "its policy's status does not show that it is on the newest release"}
 		policy, governed := release.Governor(c.AMIPolicies, class)
 		if !governed {
 			return gated, governor(class, v1alpha1.AMIPolicyKind) != "" && !gated.pinned()
 		}
-		if rollout := release.RolloutOf(policy, class); rollout != nil && rollout.Selection.Terms == release.SelectionOf(class, "").Terms {
+		if rollout := release.RolloutOf(policy, class); rollout != nil && rollout.Selection.Terms == ami.SelectionOf(class, "").Terms {
 			// The class's status lags a rollback.
 			if rollout.Stable != nil {
 				gated.trusted = rollout.Stable.Images
@@ -42,8 +43,8 @@ func (c *Cluster) unpinnedClasses() []gatedClass {
 				gated.held = ""
 			}
 		}
-		if release.AnyMatches(policy.Spec.Blocked, gated.trusted) {
-			gated.trusted, gated.held = nil, fmt.Sprintf("AMIPolicy %s blocks %s, and has not rolled it back", policy.Name, release.Name(gated.trusted))
+		if ami.AnyMatches(policy.Spec.Blocked, gated.trusted) {
+			gated.trusted, gated.held = nil, fmt.Sprintf("AMIPolicy %s blocks %s, and has not rolled it back", policy.Name, ami.Name(gated.trusted))
 		}
 		return gated, !gated.pinned()
 	})
@@ -73,7 +74,7 @@ func (g gatedClass) imageIDs() []string {
 // version is the one that all the trusted images share, if an alias can name it.
 func (g gatedClass) version() string {
 	versions := lo.UniqMap(g.trusted, func(image v1alpha1.Image, _ int) string {
-		name := release.Name([]v1alpha1.Image{image})
+		name := ami.Name([]v1alpha1.Image{image})
 		return lo.Ternary(name != image.Name && strings.HasPrefix(name, "v"), name, "")
 	})
 	return lo.Ternary(len(versions) == 1, lo.FirstOrEmpty(versions), "")

@@ -7,12 +7,13 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 func TestBarePolicyAdoptsEachRelease(t *testing.T) {
 	w := newWorld(t, v1alpha1.AMIPolicySpec{})
-	old := w.launch("main", 1, NodeReady)
+	old := w.launch("main", 1, health.NodeReady)
 	w.expectWaiting(v1alpha1.RolloutUpToDate, unknown)
 	w.Expect(w.events).To(BeEmpty())
 
@@ -21,7 +22,7 @@ func TestBarePolicyAdoptsEachRelease(t *testing.T) {
 	w.expectWaiting(v1alpha1.RolloutReplacingNodes, unknown)
 	w.Expect(w.Previous).To(ConsistOf(And(HaveField("Name", name(1)), HaveField("Nodes", int32(1)))))
 
-	w.launch("main", 2, NodeReady)
+	w.launch("main", 2, health.NodeReady)
 	w.remove(old)
 	w.expectWaiting(v1alpha1.RolloutUpToDate, unknown)
 	w.Expect(w.Stable.Proven).To(BeFalse())
@@ -56,7 +57,7 @@ func TestFrequentReleasesStarveNone(t *testing.T) {
 func TestNewerReleaseDoesNotDisplaceTheCandidate(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(30 * time.Minute)
 	w.publish(3)
 	w.expectLaunching(2, 1, 1)
@@ -72,15 +73,15 @@ func TestStagesGoInOrder(t *testing.T) {
 	w.expectLaunching(2, 1, 1)
 	w.expectWaiting(v1alpha1.RolloutAwaitingNodes, unknown)
 
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.expectWaiting(v1alpha1.RolloutSoaking, w.now.Add(time.Hour))
 	w.wait(time.Hour)
 	w.expectLaunching(2, 2, 1)
 
-	w.launch("early", 2, NodeReady)
+	w.launch("early", 2, health.NodeReady)
 	w.wait(day)
 	w.expectWaiting(v1alpha1.RolloutAwaitingNodes, unknown)
-	w.launch("early", 2, NodeReady)
+	w.launch("early", 2, health.NodeReady)
 	w.wait(2 * time.Hour)
 	w.expectLaunching(2, 2, 2)
 	w.Expect(w.Stable.Proven).To(BeTrue())
@@ -89,19 +90,19 @@ func TestStagesGoInOrder(t *testing.T) {
 func TestSoakCountsOnlyHealthyTime(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	node := w.launch("canary", 2, NodeReady)
+	node := w.launch("canary", 2, health.NodeReady)
 	w.wait(20 * time.Minute)
 	w.remove(node)
 	w.wait(day)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.expectWaiting(v1alpha1.RolloutSoaking, w.now.Add(40*time.Minute))
 }
 
 func TestSoakNeedsEveryVariantThatTheStageRuns(t *testing.T) {
 	w := newWorld(t, canary())
-	w.add("canary", arm, id(1, arm), NodeReady)
+	w.add("canary", arm, id(1, arm), health.NodeReady)
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(day)
 	w.expectWaiting(v1alpha1.RolloutAwaitingNodes, unknown)
 	w.Expect(w.Message).To(ContainSubstring(id(2, arm)))
@@ -117,7 +118,7 @@ func TestStageWithoutPoolsWaits(t *testing.T) {
 func TestPausedPoolNeitherPassesNorFails(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(15 * time.Minute)
 	morning := w.now.Add(12 * time.Hour)
 	w.seen.NodePools[0].PausedUntil = morning
@@ -135,7 +136,7 @@ func TestManualApproval(t *testing.T) {
 	w := newWorld(t, canary())
 	w.spec.Approval, w.spec.Approved = v1alpha1.ApprovalManual, patterns(1)
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(day)
 	w.expectLaunching(2, 1, 1)
 	w.expectWaiting(v1alpha1.RolloutAwaitingApproval, unknown)
@@ -202,7 +203,7 @@ func TestInvalidSpecAdvancesNothingButRollsBack(t *testing.T) {
 		t.Run(field, func(t *testing.T) {
 			w := newWorld(t, canary())
 			w.publish(2)
-			w.launch("canary", 2, NodeReady)
+			w.launch("canary", 2, health.NodeReady)
 			edit(&w.spec)
 			w.wait(day)
 			w.expectLaunching(2, 1, 1)

@@ -13,6 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -52,7 +55,7 @@ func newHistory(t *testing.T, seed uint64) *history {
 	}
 	for _, pool := range h.seen.NodePools {
 		for _, arch := range []string{amd, arm} {
-			h.add(pool.Name, arch, id(1, arch), NodeReady)
+			h.add(pool.Name, arch, id(1, arch), health.NodeReady)
 			h.admitted.Insert([2]string{pool.Name, id(1, arch)})
 		}
 	}
@@ -87,7 +90,7 @@ func (h *history) disturb() {
 		"bad variant":  func() { h.release(arm) },
 		"half release": func() { h.release(); h.pointer = []v1alpha1.Image{image(h.newest, amd), image(h.newest-1, arm)} },
 		"recall":       func() { h.pointer = images(max(1, h.newest-1)) },
-		"deregister":   func() { h.seen.Facts[id(min(n, h.newest), arm)] = Facts{Gone: true} },
+		"deregister":   func() { h.seen.Facts[id(min(n, h.newest), arm)] = ami.Facts{Gone: true} },
 		"block":        func() { h.spec.Blocked = append(h.spec.Blocked, patterns(n)...) },
 		"unblock":      func() { h.spec.Blocked = nil },
 		"approve":      func() { h.spec.Approved = append(h.spec.Approved, patterns(n)...) },
@@ -99,8 +102,8 @@ func (h *history) disturb() {
 		"pause": func() { h.spec.Paused = h.random.IntN(3) == 0 },
 		"sleep": func() { h.seen.NodePools[0].PausedUntil = h.now.Add(3 * time.Hour) },
 		"node fails": func() {
-			if node := &h.seen.Nodes[h.random.IntN(len(h.seen.Nodes))]; node.State == NodeReady {
-				node.State, node.Since = NodeNotReady, h.now
+			if node := &h.seen.Nodes[h.random.IntN(len(h.seen.Nodes))]; node.State == health.NodeReady {
+				node.State, node.Since = health.NodeNotReady, h.now
 			}
 		},
 	}
@@ -112,28 +115,28 @@ func (h *history) disturb() {
 func (h *history) look(reliably bool) {
 	switch luck := h.random.IntN(20); {
 	case luck == 0 && !reliably:
-		h.seen.Lookup = &Lookup{Time: h.now, Err: errors.New("throttled")}
+		h.seen.Lookup = &ami.Lookup{Time: h.now, Err: errors.New("throttled")}
 	case luck == 1 && !reliably:
 		h.seen.Lookup, h.seen.Since = nil, h.now
 	default:
 		found := lo.Reject(h.pointer, func(image v1alpha1.Image, _ int) bool { return h.seen.Facts[image.ID].Gone })
-		h.seen.Lookup = &Lookup{Time: h.now, Images: found}
+		h.seen.Lookup = &ami.Lookup{Time: h.now, Images: found}
 	}
 }
 
-func (h *history) asleep(pool NodePool) bool { return pool.PausedUntil.After(h.now) }
+func (h *history) asleep(pool staging.NodePool) bool { return pool.PausedUntil.After(h.now) }
 
 // karpenter keeps one node of each architecture in each pool, and launches a replacement before it removes one.
 func (h *history) karpenter() {
 	for i, node := range h.seen.Nodes {
-		if (node.joining() && !h.broken.Has(node.ImageID)) || (node.State == NodeNotReady && h.random.IntN(3) == 0) {
-			h.seen.Nodes[i].State, h.seen.Nodes[i].Since = NodeReady, h.now
+		if (node.Joining() && !h.broken.Has(node.ImageID)) || (node.State == health.NodeNotReady && h.random.IntN(3) == 0) {
+			h.seen.Nodes[i].State, h.seen.Nodes[i].Since = health.NodeReady, h.now
 		}
 	}
-	h.seen.Nodes = slices.DeleteFunc(h.seen.Nodes, func(node Node) bool {
-		return slices.Contains(h.last.Delete, node.Name) || (node.joining() && h.now.Sub(node.Created) > 2*day)
+	h.seen.Nodes = slices.DeleteFunc(h.seen.Nodes, func(node health.Node) bool {
+		return slices.Contains(h.last.Delete, node.Name) || (node.Joining() && h.now.Sub(node.Created) > 2*day)
 	})
-	for _, pool := range lo.Reject(h.seen.NodePools, func(pool NodePool, _ int) bool { return h.asleep(pool) }) {
+	for _, pool := range lo.Reject(h.seen.NodePools, func(pool staging.NodePool, _ int) bool { return h.asleep(pool) }) {
 		for i, image := range imagesFor(&h.Rollout, pool.Name) {
 			h.converge(pool.Name, []string{amd, arm}[i], image.ID)
 		}
@@ -141,19 +144,21 @@ func (h *history) karpenter() {
 }
 
 func (h *history) converge(pool, arch, imageID string) {
-	slot := func(node Node) bool { return node.NodePool == pool && node.Labels[corev1.LabelArchStable] == arch }
-	switch current, ok := lo.Find(h.seen.Nodes, func(node Node) bool { return slot(node) && node.ImageID == imageID }); {
+	slot := func(node health.Node) bool {
+		return node.NodePool == pool && node.Labels[corev1.LabelArchStable] == arch
+	}
+	switch current, ok := lo.Find(h.seen.Nodes, func(node health.Node) bool { return slot(node) && node.ImageID == imageID }); {
 	case !ok:
-		h.add(pool, arch, imageID, NodeUnregistered)
-	case current.State == NodeReady:
-		h.seen.Nodes = slices.DeleteFunc(h.seen.Nodes, func(node Node) bool { return slot(node) && node.ImageID != imageID })
+		h.add(pool, arch, imageID, health.NodeUnregistered)
+	case current.State == health.NodeReady:
+		h.seen.Nodes = slices.DeleteFunc(h.seen.Nodes, func(node health.Node) bool { return slot(node) && node.ImageID != imageID })
 	}
 }
 
 func (h *history) step(reliably bool) {
 	elapsed := []time.Duration{time.Minute, 4 * time.Minute, 11 * time.Minute, time.Hour, 6 * time.Hour}[h.random.IntN(5)]
 	for _, node := range h.seen.Nodes {
-		if node.State == NodeReady && (node.NodePool != "canary" || !h.asleep(h.seen.NodePools[0])) {
+		if node.State == health.NodeReady && (node.NodePool != "canary" || !h.asleep(h.seen.NodePools[0])) {
 			h.soaked[[2]string{node.NodePool, node.ImageID}] += elapsed
 		}
 	}
@@ -178,8 +183,8 @@ func (h *history) check() {
 	}
 	for _, pool := range h.seen.NodePools {
 		launchable := imagesFor(&h.Rollout, pool.Name)
-		h.Expect(AnyMatches(h.spec.Blocked, launchable)).To(BeFalse(), "pool %s launches a blocked image", pool.Name)
-		h.Expect(h.rejected.HasAny(imageIDs(launchable)...)).To(BeFalse(), "pool %s launches a rejected image", pool.Name)
+		h.Expect(ami.AnyMatches(h.spec.Blocked, launchable)).To(BeFalse(), "pool %s launches a blocked image", pool.Name)
+		h.Expect(h.rejected.HasAny(ami.IDs(launchable)...)).To(BeFalse(), "pool %s launches a rejected image", pool.Name)
 		if !slices.ContainsFunc(launchable, func(image v1alpha1.Image) bool { return h.expedited.Has(image.ID) }) {
 			h.checkAdmission(pool.Name, launchable)
 		}
@@ -189,7 +194,7 @@ func (h *history) check() {
 	}
 	for _, node := range h.seen.Nodes {
 		if slices.Contains(h.last.Delete, node.Name) {
-			h.Expect(node.State).NotTo(Equal(NodeReady), "Ready node %s is deleted", node.Name)
+			h.Expect(node.State).NotTo(Equal(health.NodeReady), "Ready node %s is deleted", node.Name)
 		}
 	}
 }
@@ -202,10 +207,10 @@ func (h *history) checkAdmission(pool string, launchable []v1alpha1.Image) {
 		}
 		h.Expect(h.spec.Paused && !h.admitted.Has([2]string{"canary", image.ID})).To(BeFalse(), "%s advanced while paused", image.ID)
 		for _, s := range NewRules(h.spec).stages {
-			if s.name == pool {
+			if s.Name == pool {
 				break
 			}
-			h.Expect(h.soaked[[2]string{s.name, image.ID}]).To(BeNumerically(">=", s.soak), "%s reached pool %s without its soak in %s", image.ID, pool, s.name)
+			h.Expect(h.soaked[[2]string{s.Name, image.ID}]).To(BeNumerically(">=", s.Soak), "%s reached pool %s without its soak in %s", image.ID, pool, s.Name)
 		}
 	}
 }
@@ -228,7 +233,7 @@ func TestAnyHistoryIsSafeAndEndsWell(t *testing.T) {
 			for i := 0; i < 200 && (h.Reason != v1alpha1.RolloutUpToDate || i == 0); i++ {
 				h.step(true)
 			}
-			h.Expect(h.seen.Nodes).To(HaveEach(HaveField("ImageID", BeElementOf(imageIDs(images(h.newest))))), "the good release has not arrived")
+			h.Expect(h.seen.Nodes).To(HaveEach(HaveField("ImageID", BeElementOf(ami.IDs(images(h.newest))))), "the good release has not arrived")
 			outcomes.Insert(h.events...)
 		})
 	}

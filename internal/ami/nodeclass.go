@@ -1,11 +1,10 @@
-package release
+package ami
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/awslabs/operatorpkg/status"
@@ -39,26 +38,6 @@ func Resolved(class *awsv1.EC2NodeClass) bool {
 	return len(class.Status.AMIs) > 0 && ready.IsTrue() && ready.ObservedGeneration == class.Generation
 }
 
-// Seed returns the first state of a class that a policy has begun to govern. It starts from what the
-// class runs, so that creating a policy changes no node. A new class starts from the stable release of
-// a sibling that selects the same, so that it does not overtake the canary.
-// There is no state yet for a class whose status.amis is behind its spec.
-func Seed(class *awsv1.EC2NodeClass, selection v1alpha1.ImageSelection, siblings []v1alpha1.Rollout, now time.Time) (v1alpha1.Rollout, bool) {
-	rollout := v1alpha1.Rollout{Name: class.Name, UID: class.UID}
-	if len(class.Status.AMIs) > 0 {
-		rollout.Selection, rollout.Stable = selection, new(newRelease(FromAMIs(class.Status.AMIs), now))
-		return rollout, Resolved(class)
-	}
-	for _, sibling := range siblings {
-		if sibling.Selection == selection && sibling.Stable != nil {
-			rollout.Selection, rollout.Stable = selection, sibling.Stable.DeepCopy()
-			rollout.Stable.Proven = false
-			break
-		}
-	}
-	return rollout, true
-}
-
 // FromAMIs converts the entries of a class's status.amis.
 func FromAMIs(amis []awsv1.AMI) []v1alpha1.Image {
 	return lo.Map(amis, func(ami awsv1.AMI, _ int) v1alpha1.Image {
@@ -72,8 +51,8 @@ func FromAMIs(amis []awsv1.AMI) []v1alpha1.Image {
 	})
 }
 
-// toAMIs is the inverse of FromAMIs.
-func toAMIs(images []v1alpha1.Image) ([]awsv1.AMI, error) {
+// ToAMIs is the inverse of FromAMIs.
+func ToAMIs(images []v1alpha1.Image) ([]awsv1.AMI, error) {
 	return lo.MapErr(images, func(image v1alpha1.Image, _ int) (awsv1.AMI, error) {
 		ami := awsv1.AMI{ID: image.ID, Name: image.Name, Deprecated: image.Deprecated}
 		selector, err := metav1.ParseToLabelSelector(image.Requirements)

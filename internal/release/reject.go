@@ -8,14 +8,14 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
-const (
-	maxRejected = 20
-	maxPrevious = 2
-)
+const maxRejected = 20
 
 // verdict says why a release may not be used.
 type verdict struct {
@@ -31,19 +31,19 @@ func withdrawn(format string, args ...any) *verdict {
 
 // objection returns any reason not to start launching a release.
 func (p *planner) objection(release v1alpha1.Release) *verdict {
-	return cmp.Or(p.refusal(release), p.recall(release), deprecation(p.novel(release.Images)))
+	return cmp.Or(p.refusal(release), p.withdrawal(release), deprecation(p.changedImages(release.Images)))
 }
 
 // refusal returns the reason why a release must never be launched: it is blocked, or it has an image that failed.
 func (p *planner) refusal(release v1alpha1.Release) *verdict {
 	for _, pattern := range p.rules.spec.Blocked {
-		if AnyMatches([]v1alpha1.ImagePattern{pattern}, release.Images) {
+		if ami.AnyMatches([]v1alpha1.ImagePattern{pattern}, release.Images) {
 			return &verdict{reason: v1alpha1.RejectionBlocked, why: fmt.Sprintf("spec.blocked lists %q", pattern)}
 		}
 	}
 	for _, rejection := range p.Rejected {
 		for _, id := range rejection.FailedImageIDs {
-			if hasImage(release.Images, id) {
+			if ami.Has(release.Images, id) {
 				return withdrawn("nodes failed on image %s; add that ID to spec.retry to try it again", id)
 			}
 		}
@@ -51,8 +51,8 @@ func (p *planner) refusal(release v1alpha1.Release) *verdict {
 	return nil
 }
 
-// recall returns the reason why a release is no longer on offer.
-func (p *planner) recall(release v1alpha1.Release) *verdict {
+// withdrawal returns the reason why a release is no longer on offer.
+func (p *planner) withdrawal(release v1alpha1.Release) *verdict {
 	for _, image := range release.Images {
 		if p.seen.Facts[image.ID].Gone {
 			return withdrawn("image %s is no longer available", image.ID)
@@ -60,8 +60,8 @@ func (p *planner) recall(release v1alpha1.Release) *verdict {
 	}
 	if len(p.newest) > 0 && !release.CarriedOver {
 		pointer := p.position(p.newest)
-		if Newer(release.Images, p.newest) || (pointer >= 0 && p.position(release.Images) > pointer) {
-			return withdrawn("the selector points to the older %s", Name(p.newest))
+		if ami.Newer(release.Images, p.newest) || (pointer >= 0 && p.position(release.Images) > pointer) {
+			return withdrawn("the selector points to the older %s", ami.Name(p.newest))
 		}
 	}
 	return p.failedElsewhere(release)
@@ -71,8 +71,8 @@ func (p *planner) failedElsewhere(release v1alpha1.Release) *verdict {
 	suspects := release.Images
 	if release.Proven {
 		// One node proves a release, and the image that failed may be a variant that no stage here runs.
-		onTrial := p.Candidate != nil && sameImages(release.Images, p.Candidate.Images)
-		suspects = lo.Ternary(onTrial, p.novel(release.Images), nil)
+		onTrial := p.Candidate != nil && ami.Same(release.Images, p.Candidate.Images)
+		suspects = lo.Ternary(onTrial, p.changedImages(release.Images), nil)
 	}
 	for _, image := range suspects {
 		if class, ok := p.seen.FailedElsewhere[image.ID]; ok {
@@ -89,10 +89,10 @@ func deprecation(images []v1alpha1.Image) *verdict {
 	return nil
 }
 
-// purge takes out every release that is blocked, rejected or withdrawn.
-func (p *planner) purge() {
+// removeUnusable takes out every release that is blocked, rejected or withdrawn.
+func (p *planner) removeUnusable() {
 	// Positions shift as releases go, so every verdict is reached first.
-	recalled := lo.Map(p.Previous, func(release v1alpha1.Release, _ int) bool { return p.recall(release) != nil })
+	recalled := lo.Map(p.Previous, func(release v1alpha1.Release, _ int) bool { return p.withdrawal(release) != nil })
 	waiting := lo.Map(p.Waiting, func(release v1alpha1.Release, _ int) *verdict { return p.objection(release) })
 	var candidate *verdict
 	if p.Candidate != nil {
@@ -106,7 +106,7 @@ func (p *planner) purge() {
 	if candidate != nil {
 		p.dropCandidate(*candidate)
 	}
-	p.purgeStable()
+	p.replaceUnusableStable()
 	for i, v := range waiting {
 		if v != nil {
 			p.retire(dropped[i], *v)
@@ -114,15 +114,15 @@ func (p *planner) purge() {
 	}
 }
 
-func (p *planner) purgeStable() {
+func (p *planner) replaceUnusableStable() {
 	// Each round uses up a previous release, or ends the loop.
 	for p.Stable != nil {
 		stable, fallback := *p.Stable, p.fallback()
 		refusal := p.refusal(stable)
-		v := cmp.Or(refusal, p.recall(stable))
+		v := cmp.Or(refusal, p.withdrawal(stable))
 		// Deprecation is a recall only if it spared an earlier release. Otherwise it is just age.
-		if v == nil && fallback >= 0 && deprecation(without(p.Previous[fallback].Images, stable.Images)) == nil {
-			v = deprecation(without(stable.Images, p.Previous[fallback].Images))
+		if v == nil && fallback >= 0 && deprecation(ami.Without(p.Previous[fallback].Images, stable.Images)) == nil {
+			v = deprecation(ami.Without(stable.Images, p.Previous[fallback].Images))
 		}
 		if v != nil && fallback >= 0 {
 			p.rollBack(fallback, *v)
@@ -142,21 +142,14 @@ func (p *planner) purgeStable() {
 // fallback returns the index of the previous release that a rollback would return to, or -1.
 func (p *planner) fallback() int {
 	return slices.IndexFunc(p.Previous, func(release v1alpha1.Release) bool {
-		return p.refusal(release) == nil && p.recall(release) == nil
+		return p.refusal(release) == nil && p.withdrawal(release) == nil
 	})
 }
 
 func (p *planner) rollBack(fallback int, v verdict) {
-	from, to := *p.Stable, p.Previous[fallback]
-	p.Stable, p.Probation, p.Previous = &to, nil, p.Previous[fallback+1:]
-	if !to.Proven && !from.Proven && len(p.Previous) > 0 {
-		// It was overtaken before it proved itself, and node groups have taken neither.
-		p.Probation = &v1alpha1.Trial{}
-	} else {
-		to.Proven = true
-	}
+	from := staging.RollBack(&p.Rollout, fallback)
 	p.retire(from, v)
-	p.warn("RolledBack", "Release %s is stable again, in place of %s", to.Name, from.Name)
+	p.warn("RolledBack", "Release %s is stable again, in place of %s", p.Stable.Name, from.Name)
 }
 
 func (p *planner) dropCandidate(v verdict) {
@@ -167,14 +160,14 @@ func (p *planner) dropCandidate(v verdict) {
 
 // retire records a release that has already been taken out of service.
 func (p *planner) retire(release v1alpha1.Release, v verdict) {
-	ids := lo.Reject(lo.Uniq(imageIDs(release.Images)), func(id string, _ int) bool {
-		return p.inService(id) && !slices.Contains(v.failedImageIDs, id)
+	ids := lo.Reject(lo.Uniq(ami.IDs(release.Images)), func(id string, _ int) bool {
+		return p.inService(health.Node{ImageID: id}) && !slices.Contains(v.failedImageIDs, id)
 	})
 	if len(ids) == 0 {
 		return
 	}
 	p.Rejected = append(p.Rejected, v1alpha1.Rejection{
-		Name: release.Name, Reason: v.reason, Message: v.why, Time: kube.Stamp(p.now), FirstSeen: release.FirstSeen,
+		Name: release.Name, Reason: v.reason, Message: v.why, Time: kube.Stamp(p.Now), FirstSeen: release.FirstSeen,
 		ImageIDs: ids, FailedImageIDs: v.failedImageIDs,
 	})
 	if len(p.Rejected) > maxRejected {
@@ -191,10 +184,10 @@ func (p *planner) retire(release v1alpha1.Release, v verdict) {
 
 // forgetRejection removes the record of a release that is coming back.
 func (p *planner) forgetRejection(release v1alpha1.Release) (v1alpha1.Rejection, bool) {
-	novel := lo.Uniq(imageIDs(p.novel(release.Images)))
+	changedImages := lo.Uniq(ami.IDs(p.changedImages(release.Images)))
 	rejection, i, found := lo.FindIndexOf(p.Rejected, func(r v1alpha1.Rejection) bool {
 		// A record of only some of its new images is no reason to cut its wait short.
-		return lo.Every(imageIDs(release.Images), r.ImageIDs) && lo.Every(r.ImageIDs, novel)
+		return lo.Every(ami.IDs(release.Images), r.ImageIDs) && lo.Every(r.ImageIDs, changedImages)
 	})
 	if found {
 		p.Rejected = slices.Delete(p.Rejected, i, i+1)

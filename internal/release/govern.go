@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 )
@@ -47,11 +48,11 @@ func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeCl
 		return true, ""
 	}
 	rollout := RolloutOf(policy, class)
-	inStatus := lo.Map(class.Status.AMIs, func(ami awsv1.AMI, _ int) string { return ami.ID })
-	if rollout == nil || rollout.Stable == nil || !lo.ElementsMatch(inStatus, imageIDs(rollout.Stable.Images)) {
+	inStatus := lo.Map(class.Status.AMIs, func(image awsv1.AMI, _ int) string { return image.ID })
+	if rollout == nil || rollout.Stable == nil || !lo.ElementsMatch(inStatus, ami.IDs(rollout.Stable.Images)) {
 		return false, fmt.Sprintf("AMIPolicy %s has not settled the stable release of EC2NodeClass %s", policy.Name, class.Name)
 	}
-	if AnyMatches(policy.Spec.Blocked, rollout.Stable.Images) {
+	if ami.AnyMatches(policy.Spec.Blocked, rollout.Stable.Images) {
 		return false, fmt.Sprintf("AMIPolicy %s blocks release %s", policy.Name, rollout.Stable.Name)
 	}
 	if rollout.Stable.Proven || (rollout.Nodes == 0 && len(policy.Spec.Stages) == 0) {

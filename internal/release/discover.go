@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -13,8 +14,8 @@ import (
 const (
 	// maxWaiting bounds the status, which holds every class of a policy in one object.
 	maxWaiting = 4
-	// stragglerWait is bounded, because a variant that has been discontinued never catches up.
-	stragglerWait = 24 * time.Hour
+	// lateVariantWait is bounded, because a variant that has been discontinued never catches up.
+	lateVariantWait = 24 * time.Hour
 )
 
 func (p *planner) selectionChanged() bool {
@@ -32,24 +33,20 @@ func (p *planner) lostVariants() []v1alpha1.Image {
 	if running == nil || running.CarriedOver || p.Selection.Terms != p.seen.Selection.Terms || p.position(p.seen.Lookup.Images) >= 0 {
 		return nil
 	}
-	return MissingVariants(running.Images, p.seen.Lookup.Images)
+	return ami.MissingVariants(running.Images, p.seen.Lookup.Images)
 }
 
-// stragglers returns the variants that an alias's release has newly left on an earlier version. AWS publishes them one by one.
-func (p *planner) stragglers(release v1alpha1.Release) []v1alpha1.Image {
-	running := p.running()
-	if running == nil || p.Selection.KubernetesVersion == "" {
+// lateVariants returns the variants that an alias's release has yet to rebuild.
+func (p *planner) lateVariants(release v1alpha1.Release) []v1alpha1.Image {
+	if p.running() == nil || p.Selection.KubernetesVersion == "" {
 		return nil
 	}
-	return lo.Filter(release.Images, func(image v1alpha1.Image, _ int) bool {
-		leftBefore := hasImage(running.Images, image.ID) && version(image) != running.Name
-		return version(image) != "" && version(image) != release.Name && !leftBefore
-	})
+	return ami.LateVariants(*p.running(), release)
 }
 
 // position returns the place of a set of images among the known releases, or -1.
 func (p *planner) position(images []v1alpha1.Image) int {
-	return slices.IndexFunc(Known(&p.Rollout), func(release *v1alpha1.Release) bool { return sameImages(release.Images, images) })
+	return slices.IndexFunc(Known(&p.Rollout), func(release *v1alpha1.Release) bool { return ami.Same(release.Images, images) })
 }
 
 // followSelection starts afresh after an edit to the selector or a new Kubernetes version: neither waits.
@@ -62,7 +59,7 @@ func (p *planner) followSelection() {
 	if !p.lookedUp() || len(p.seen.Lookup.Images) == 0 || len(p.lostVariants()) > 0 {
 		return
 	}
-	found := newRelease(p.seen.Lookup.Images, p.now)
+	found := newRelease(p.seen.Lookup.Images, p.Now)
 	if i := p.position(found.Images); i >= 0 {
 		known := Known(&p.Rollout)[i]
 		found.FirstSeen, found.Proven = known.FirstSeen, known.Proven || i < len(p.Previous)
@@ -113,7 +110,7 @@ func (p *planner) readLookup() {
 			return image.Created == nil && !p.seen.Facts[image.ID].Gone
 		})
 		// Upstream may have resolved the class after the lookup was made. That is no pointer moving back.
-		overtaken := p.seen.Lookup.Time.Before(running.FirstSeen.Add(time.Second)) && Newer(running.Images, p.seen.Lookup.Images)
+		overtaken := p.seen.Lookup.Time.Before(running.FirstSeen.Add(time.Second)) && ami.Newer(running.Images, p.seen.Lookup.Images)
 		if undated || overtaken {
 			return
 		}
@@ -126,13 +123,13 @@ func (p *planner) admit() {
 	if len(p.newest) == 0 {
 		return
 	}
-	if p.Stable != nil && sameImages(p.Stable.Images, p.newest) {
+	if p.Stable != nil && ami.Same(p.Stable.Images, p.newest) {
 		p.Stable.CarriedOver = false
 	}
 	if p.position(p.newest) >= 0 {
 		return
 	}
-	release := newRelease(p.newest, p.now)
+	release := newRelease(p.newest, p.Now)
 	if p.running() == nil {
 		if p.adoptable(release) {
 			p.adopt(release)
@@ -145,8 +142,8 @@ func (p *planner) admit() {
 	if earlier, ok := p.forgetRejection(release); ok {
 		release.FirstSeen = earlier.FirstSeen
 	}
-	if len(p.stragglers(release)) == 0 {
-		p.Waiting = slices.DeleteFunc(p.Waiting, func(earlier v1alpha1.Release) bool { return len(p.stragglers(earlier)) > 0 })
+	if len(p.lateVariants(release)) == 0 {
+		p.Waiting = slices.DeleteFunc(p.Waiting, func(earlier v1alpha1.Release) bool { return len(p.lateVariants(earlier)) > 0 })
 	}
 	p.Waiting = append(p.Waiting, release)
 	p.announce("ReleaseSeen", "Release %s was found", release.Name)

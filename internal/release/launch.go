@@ -3,11 +3,13 @@ package release
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -19,19 +21,19 @@ var ErrNoBaseline = errors.New("status.amis does not answer the present spec yet
 func Launchable(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, nodePool string) ([]awsv1.AMI, error) {
 	var images []v1alpha1.Image
 	switch rollout := RolloutOf(policy, class); {
-	case rollout != nil && rollout.Selection.Terms == SelectionOf(class, "").Terms:
+	case rollout != nil && rollout.Selection.Terms == ami.SelectionOf(class, "").Terms:
 		images = imagesFor(rollout, nodePool)
 	case rollout != nil || len(class.Status.AMIs) == 0:
 		return nil, fmt.Errorf("waiting for AMIPolicy %s to look up the amiSelectorTerms of EC2NodeClass %s", policy.Name, class.Name)
-	case !Resolved(class):
+	case !ami.Resolved(class):
 		return nil, ErrNoBaseline
 	default:
-		images = FromAMIs(class.Status.AMIs)
+		images = ami.FromAMIs(class.Status.AMIs)
 	}
-	if AnyMatches(policy.Spec.Blocked, images) {
-		return nil, fmt.Errorf("waiting for AMIPolicy %s to roll back the blocked release %s", policy.Name, Name(images))
+	if ami.AnyMatches(policy.Spec.Blocked, images) {
+		return nil, fmt.Errorf("waiting for AMIPolicy %s to roll back the blocked release %s", policy.Name, ami.Name(images))
 	}
-	return toAMIs(images)
+	return ami.ToAMIs(images)
 }
 
 // Rerouted returns the classes for which Launchable may differ between two versions of a policy. Either may be nil.
@@ -56,7 +58,7 @@ func routes(policy *v1alpha1.AMIPolicy) map[string]*route {
 
 // Fallback returns the release that would be stable if these patterns were blocked, or nil if nothing could launch.
 func Fallback(rollout v1alpha1.Rollout, blocked []v1alpha1.ImagePattern) *v1alpha1.Release {
-	p := &planner{Rollout: *rollout.DeepCopy(), rules: NewRules(v1alpha1.AMIPolicySpec{Blocked: blocked})}
-	p.purgeStable()
+	p := newPlanner(rollout, NewRules(v1alpha1.AMIPolicySpec{Blocked: blocked}), Observation{}, time.Time{})
+	p.replaceUnusableStable()
 	return p.Stable
 }

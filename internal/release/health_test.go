@@ -6,15 +6,16 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 func TestNodesThatNeverJoinRejectTheCandidate(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	healthy := w.launch("canary", 2, NodeReady)
-	w.launch("main", 1, NodeNotReady)
-	broken := []string{w.launch("canary", 2, NodeUnregistered), w.launch("canary", 2, NodeUninitialized)}
+	healthy := w.launch("canary", 2, health.NodeReady)
+	w.launch("main", 1, health.NodeNotReady)
+	broken := []string{w.launch("canary", 2, health.NodeUnregistered), w.launch("canary", 2, health.NodeUninitialized)}
 	w.Expect(w.last.Wake).To(BeTemporally("<=", w.now.Add(10*time.Minute)))
 	w.wait(10*time.Minute - time.Second)
 	w.expectLaunching(2, 1, 1)
@@ -39,7 +40,7 @@ func TestNodesThatNeverJoinRejectTheCandidate(t *testing.T) {
 func TestANodeThatTakesPodsHasItsTimeToInitializeOnARejectedRelease(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	idle, serving := w.launch("canary", 2, NodeUninitialized), w.launch("canary", 2, NodeUninitialized)
+	idle, serving := w.launch("canary", 2, health.NodeUninitialized), w.launch("canary", 2, health.NodeUninitialized)
 	w.seen.Nodes[len(w.seen.Nodes)-1].TakesPods = true
 	w.spec.Blocked = patterns(2)
 	w.wait(time.Minute)
@@ -51,12 +52,12 @@ func TestANodeThatTakesPodsHasItsTimeToInitializeOnARejectedRelease(t *testing.T
 func TestATerminatingNodeIsMarkedDriftedIfItIsBrokenOrItsImageIsRejected(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	failed := w.launch("canary", 2, NodeUninitialized)
+	failed := w.launch("canary", 2, health.NodeUninitialized)
 	w.wait(10 * time.Minute)
-	healthy, staying, stable := w.launch("canary", 2, NodeReady), w.launch("canary", 2, NodeReady), w.launch("main", 1, NodeReady)
-	w.set(NodeDisrupted, failed, healthy, stable)
+	healthy, staying, stable := w.launch("canary", 2, health.NodeReady), w.launch("canary", 2, health.NodeReady), w.launch("main", 1, health.NodeReady)
+	w.set(health.NodeDisrupted, failed, healthy, stable)
 	for i, node := range w.seen.Nodes {
-		w.seen.Nodes[i].LeavingUnmarked = node.State == NodeDisrupted
+		w.seen.Nodes[i].LeavingUnmarked = node.State == health.NodeDisrupted
 	}
 	w.plan()
 	w.Expect(w.last.MarkDrifted).To(ConsistOf(failed))
@@ -75,13 +76,13 @@ func TestATerminatingNodeIsMarkedDriftedIfItIsBrokenOrItsImageIsRejected(t *test
 func TestFailedReplacementMakesWayForAnother(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	first := w.launch("canary", 2, NodeUninitialized)
+	first := w.launch("canary", 2, health.NodeUninitialized)
 	w.wait(10 * time.Minute)
 	w.Expect(w.last.Delete).To(ConsistOf(first))
 	w.remove(first)
 	w.expectLaunching(2, 1, 1)
 
-	w.launch("canary", 2, NodeUninitialized)
+	w.launch("canary", 2, health.NodeUninitialized)
 	w.wait(10 * time.Minute)
 	w.expectRejected(2, v1alpha1.RejectionUnhealthy)
 }
@@ -90,7 +91,7 @@ func TestFailureIsCountedBeforeUpstreamDeletesTheClaim(t *testing.T) {
 	w := newWorld(t, canary())
 	w.spec.Health = v1alpha1.ReleaseHealth{JoinTimeout: "1h", MaxFailedNodes: 1}
 	w.publish(2)
-	w.launch("canary", 2, NodeUnregistered)
+	w.launch("canary", 2, health.NodeUnregistered)
 	w.wait(14 * time.Minute)
 	w.expectRejected(2, v1alpha1.RejectionUnhealthy)
 }
@@ -98,7 +99,7 @@ func TestFailureIsCountedBeforeUpstreamDeletesTheClaim(t *testing.T) {
 func TestNodesThatWaitedForTheControllerGetTheirTime(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeUninitialized)
+	w.launch("canary", 2, health.NodeUninitialized)
 	w.seen.Since = w.now.Add(time.Hour)
 	w.wait(time.Hour)
 	w.Expect(w.Candidate.Failures).To(BeEmpty())
@@ -109,14 +110,14 @@ func TestNodesThatWaitedForTheControllerGetTheirTime(t *testing.T) {
 func TestNotReadyCountsAfterAGrace(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	nodes := []string{w.launch("canary", 2, NodeReady), w.launch("canary", 2, NodeReady)}
-	w.set(NodeNotReady, nodes...)
+	nodes := []string{w.launch("canary", 2, health.NodeReady), w.launch("canary", 2, health.NodeReady)}
+	w.set(health.NodeNotReady, nodes...)
 	w.wait(29 * time.Second)
-	w.set(NodeReady, nodes...)
+	w.set(health.NodeReady, nodes...)
 	w.wait(time.Minute)
 	w.Expect(w.Candidate.Failures).To(BeEmpty())
 
-	w.set(NodeNotReady, nodes...)
+	w.set(health.NodeNotReady, nodes...)
 	w.wait(30 * time.Second)
 	w.expectRejected(2, v1alpha1.RejectionUnhealthy)
 	w.Expect(w.last.Delete).To(Equal(nodes))
@@ -125,34 +126,34 @@ func TestNotReadyCountsAfterAGrace(t *testing.T) {
 func TestSoakAwaitsTheVerdictOnALateNode(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(55 * time.Minute)
-	late := w.launch("canary", 2, NodeUnregistered)
+	late := w.launch("canary", 2, health.NodeUnregistered)
 	w.wait(6 * time.Minute)
 	w.expectLaunching(2, 1, 1)
-	w.set(NodeReady, late)
+	w.set(health.NodeReady, late)
 	w.expectLaunching(2, 2, 2)
 }
 
 func TestFailuresThatAreNotTheImages(t *testing.T) {
 	for title, happen := range map[string]func(*world){
 		"interrupted": func(w *world) {
-			w.launch("canary", 2, NodeDisrupted)
-			w.launch("canary", 2, NodeDisrupted)
+			w.launch("canary", 2, health.NodeDisrupted)
+			w.launch("canary", 2, health.NodeDisrupted)
 		},
 		"no node joins": func(w *world) {
-			w.launch("canary", 2, NodeUnregistered)
-			w.launch("canary", 2, NodeUnregistered)
+			w.launch("canary", 2, health.NodeUnregistered)
+			w.launch("canary", 2, health.NodeUnregistered)
 			w.wait(5 * time.Minute)
-			w.launch("main", 1, NodeUnregistered)
+			w.launch("main", 1, health.NodeUnregistered)
 			w.wait(5 * time.Minute)
 		},
 		"an outage, from which the stable node recovers first": func(w *world) {
-			stable := w.launch("main", 1, NodeNotReady)
-			w.launch("canary", 2, NodeNotReady)
-			w.launch("canary", 2, NodeNotReady)
+			stable := w.launch("main", 1, health.NodeNotReady)
+			w.launch("canary", 2, health.NodeNotReady)
+			w.launch("canary", 2, health.NodeNotReady)
 			w.wait(time.Minute)
-			w.set(NodeReady, stable)
+			w.set(health.NodeReady, stable)
 		},
 	} {
 		t.Run(title, func(t *testing.T) {
@@ -169,15 +170,15 @@ func TestFailuresThatAreNotTheImages(t *testing.T) {
 
 func TestVariantThatNoStageRunsIsRolledBackOnProbation(t *testing.T) {
 	w := newWorld(t, canary())
-	w.add("main", arm, id(1, arm), NodeReady)
+	w.add("main", arm, id(1, arm), health.NodeReady)
 	w.publish(2)
 	for range 5 {
-		w.launch("canary", 2, NodeReady)
+		w.launch("canary", 2, health.NodeReady)
 	}
 	w.wait(time.Hour)
 	w.expectLaunching(2, 2, 2)
 
-	broken := []string{w.add("main", arm, id(2, arm), NodeUnregistered), w.add("main", arm, id(2, arm), NodeUnregistered)}
+	broken := []string{w.add("main", arm, id(2, arm), health.NodeUnregistered), w.add("main", arm, id(2, arm), health.NodeUnregistered)}
 	w.wait(10 * time.Minute)
 	w.expectLaunching(1, 1, 1)
 	w.Expect(w.last.Delete).To(Equal(broken))
@@ -190,10 +191,10 @@ func TestVariantThatNoStageRunsIsRolledBackOnProbation(t *testing.T) {
 
 func TestEverydayFailuresDoNotRollBackAFleet(t *testing.T) {
 	w := newWorld(t, v1alpha1.AMIPolicySpec{})
-	w.launch("main", 1, NodeReady)
+	w.launch("main", 1, health.NodeReady)
 	w.publish(2)
 	for range 10 {
-		w.launch("main", 2, NodeReady)
+		w.launch("main", 2, health.NodeReady)
 	}
 	w.fail(2)
 	w.expectLaunching(2, 2, 2)
@@ -227,7 +228,7 @@ func TestFailureInASiblingClassWithdrawsTheCandidate(t *testing.T) {
 func TestBlocking(t *testing.T) {
 	w := newWorld(t, v1alpha1.AMIPolicySpec{})
 	w.publish(2)
-	w.launch("main", 2, NodeReady)
+	w.launch("main", 2, health.NodeReady)
 	w.spec.Blocked = []v1alpha1.ImagePattern{v1alpha1.ImagePattern(id(2, arm))}
 	w.plan()
 	w.expectLaunching(1, 1, 1)
@@ -247,7 +248,7 @@ func TestBlocking(t *testing.T) {
 func TestFailureInASiblingClassWithdrawsACandidateThatAnotherVariantProved(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(30 * time.Minute)
 	w.Expect(w.Candidate.Proven).To(BeTrue())
 	w.seen.FailedElsewhere = map[string]string{id(2, arm): "other"}
@@ -259,7 +260,7 @@ func TestFailureInASiblingClassWithdrawsACandidateThatAnotherVariantProved(t *te
 func TestFailureInASiblingClassLeavesAProvenStableRelease(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	w.wait(time.Hour)
 	w.seen.FailedElsewhere = map[string]string{id(2, amd): "other"}
 	w.plan()

@@ -7,6 +7,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -37,57 +40,55 @@ type Event struct {
 // planner holds one plan while it is made. Its Rollout starts as a copy of the saved one.
 type planner struct {
 	v1alpha1.Rollout
+	*report.Timer
 	rules  Rules
 	seen   Observation
-	now    time.Time
+	judge  health.Judge
 	result Result
 
-	// witnesses are the nodes whose state says something about their image.
-	witnesses []Node
+	// judged are the nodes whose state says something about their image.
+	judged []health.Node
 	// newest is what the selector points to, if the lookup can be trusted.
 	newest []v1alpha1.Image
 }
 
 // Plan returns the next state of one class's rollout.
 func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) Result {
-	p := &planner{Rollout: *saved.DeepCopy(), rules: rules, seen: seen, now: now}
-	p.findWitnesses()
+	p := newPlanner(saved, rules, seen, now)
+	p.findJudged()
 	p.applyRetries()
 	p.followSelection()
 	p.applyFacts()
 	p.readLookup()
 
-	p.judge()
-	p.purge()
+	p.judgeTrials()
+	p.removeUnusable()
 	p.admit()
 	p.advance()
 	p.prove()
 
-	p.condemn(saved)
-	p.markLeavers(saved)
+	p.findBroken(saved)
+	p.markTerminating(saved)
 	p.countNodes()
 	p.summarize()
-	p.result.Rollout = p.Rollout
+	p.result.Rollout, p.result.Wake = p.Rollout, p.Wake
 	return p.result
 }
 
-func (p *planner) findWitnesses() {
-	paused := map[string]bool{}
-	for _, pool := range p.seen.NodePools {
-		paused[pool.Name] = !p.reached(pool.PausedUntil)
+func newPlanner(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) *planner {
+	timer := &report.Timer{Now: now}
+	return &planner{
+		Rollout: *saved.DeepCopy(), Timer: timer, rules: rules, seen: seen,
+		judge: health.Judge{Timer: timer, JoinTimeout: rules.joinTimeout, Since: seen.Since},
 	}
-	p.witnesses = lo.Reject(p.seen.Nodes, func(node Node, _ int) bool { return node.State == NodeDisrupted || paused[node.NodePool] })
 }
 
-// reached reports whether a time has come, and if not, asks for another plan when it does.
-func (p *planner) reached(t time.Time) bool {
-	if !t.After(p.now) {
-		return true
+func (p *planner) findJudged() {
+	paused := map[string]bool{}
+	for _, pool := range p.seen.NodePools {
+		paused[pool.Name] = !p.Reached(pool.PausedUntil)
 	}
-	if p.result.Wake.IsZero() || t.Before(p.result.Wake) {
-		p.result.Wake = t
-	}
-	return false
+	p.judged = lo.Reject(p.seen.Nodes, func(node health.Node, _ int) bool { return node.State == health.NodeDisrupted || paused[node.NodePool] })
 }
 
 func (p *planner) announce(reason, format string, args ...any) {
@@ -106,18 +107,23 @@ func (p *planner) running() *v1alpha1.Release {
 	return p.Stable
 }
 
-// novel returns the images that a release would change. Releases can share the variants that were not rebuilt.
-func (p *planner) novel(images []v1alpha1.Image) []v1alpha1.Image {
-	return without(images, imagesOf(p.running()))
+// changedImages returns the images that a release would change. Releases can share the variants that were not rebuilt.
+func (p *planner) changedImages(images []v1alpha1.Image) []v1alpha1.Image {
+	return ami.Without(images, imagesOf(p.running()))
 }
 
-func (p *planner) inService(imageID string) bool {
-	return hasImage(imagesOf(p.running()), imageID) || (p.Candidate != nil && hasImage(p.Candidate.Images, imageID))
+func (p *planner) inService(node health.Node) bool {
+	return runs(node, p.running()) || (p.Candidate != nil && runs(node, &p.Candidate.Release))
+}
+
+// candidate is the change that the candidate makes.
+func (p *planner) candidate() change {
+	return newChange(&p.Candidate.Release, p.running())
 }
 
 // countNodes counts a node once, for the oldest release in service that has its image, or else the newest that does.
 func (p *planner) countNodes() {
-	remaining := lo.CountValuesBy(p.seen.Nodes, func(node Node) string { return node.ImageID })
+	remaining := lo.CountValuesBy(p.seen.Nodes, func(node health.Node) string { return node.ImageID })
 	take := func(ids []string) (nodes int32) {
 		for _, id := range ids {
 			nodes += count(remaining[id])
@@ -127,10 +133,10 @@ func (p *planner) countNodes() {
 	}
 	p.Nodes = count(len(p.seen.Nodes))
 	for _, release := range Known(&p.Rollout)[len(p.Previous):] {
-		release.Nodes = take(imageIDs(release.Images))
+		release.Nodes = take(ami.IDs(release.Images))
 	}
 	for i := range p.Previous {
-		p.Previous[i].Nodes = take(imageIDs(p.Previous[i].Images))
+		p.Previous[i].Nodes = take(ami.IDs(p.Previous[i].Images))
 	}
 	for i := range slices.Backward(p.Rejected) {
 		p.Rejected[i].Nodes = take(p.Rejected[i].ImageIDs)

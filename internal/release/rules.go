@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
@@ -27,15 +26,8 @@ type Rules struct {
 	minimumAge     time.Duration
 	joinTimeout    time.Duration
 	maxFailedNodes int
-	stages         []stage
+	stages         staging.Stages
 	calendar       schedule.Calendar
-}
-
-type stage struct {
-	name     string
-	selector labels.Selector
-	soak     time.Duration
-	minNodes int
 }
 
 // NewRules parses a spec.
@@ -55,16 +47,8 @@ func NewRules(spec v1alpha1.AMIPolicySpec) Rules {
 	r.check("health.joinTimeout", err)
 	r.joinTimeout = cmp.Or(timeout, defaultJoinTimeout)
 
-	for i, s := range spec.Stages {
-		selector, err := metav1.LabelSelectorAsSelector(&s.NodePoolSelector)
-		r.check(fmt.Sprintf("stages[%d].nodePoolSelector", i), err)
-		if err != nil {
-			selector = labels.Nothing()
-		}
-		soak, err := s.Soak.Parse()
-		r.check(fmt.Sprintf("stages[%d].soak", i), err)
-		r.stages = append(r.stages, stage{name: s.Name, selector: selector, soak: soak, minNodes: max(int(s.MinNodes), 1)})
-	}
+	r.stages, err = staging.Parse(spec.Stages)
+	r.err = cmp.Or(r.err, err)
 	return r
 }
 
@@ -76,20 +60,3 @@ func (r *Rules) check(field string, err error) {
 
 // Err names the first field that is invalid.
 func (r Rules) Err() error { return r.err }
-
-func (r Rules) stageNamed(name string) (stage, bool) {
-	i := slices.IndexFunc(r.stages, func(s stage) bool { return s.name == name })
-	if i < 0 {
-		return stage{}, false
-	}
-	return r.stages[i], true
-}
-
-// stageOf gives a pool to one stage only, so that the nodes of an early stage cannot pass a later one.
-func (r Rules) stageOf(pool NodePool) (name string, staged bool) {
-	i := slices.IndexFunc(r.stages, func(s stage) bool { return s.selector.Matches(labels.Set(pool.Labels)) })
-	if i < 0 {
-		return "", false
-	}
-	return r.stages[i].name, true
-}

@@ -11,6 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -61,9 +64,9 @@ func newWorld(t *testing.T, spec v1alpha1.AMIPolicySpec) *world {
 	selection := v1alpha1.ImageSelection{Terms: "latest", KubernetesVersion: "1.34", Family: "AL2023"}
 	w := &world{WithT: NewWithT(t), spec: spec, now: epoch}
 	w.Rollout = v1alpha1.Rollout{Name: "default", Selection: selection, Stable: new(newRelease(images(1), epoch.Add(-day)))}
-	w.seen = Observation{Selection: selection, Facts: map[string]Facts{}}
+	w.seen = Observation{Selection: selection, Facts: map[string]ami.Facts{}}
 	for _, pool := range []string{"canary", "early", "main"} {
-		w.seen.NodePools = append(w.seen.NodePools, NodePool{Name: pool, Labels: map[string]string{"ring": pool}})
+		w.seen.NodePools = append(w.seen.NodePools, staging.NodePool{Name: pool, Labels: map[string]string{"ring": pool}})
 	}
 	w.publish(1)
 	return w
@@ -79,7 +82,7 @@ func (w *world) plan() {
 }
 
 func (w *world) point(images ...v1alpha1.Image) {
-	w.seen.Lookup = &Lookup{Time: w.now, Images: images}
+	w.seen.Lookup = &ami.Lookup{Time: w.now, Images: images}
 	w.plan()
 }
 
@@ -90,9 +93,9 @@ func (w *world) wait(d time.Duration) {
 	w.plan()
 }
 
-func (w *world) add(pool, arch, imageID string, state NodeState) string {
+func (w *world) add(pool, arch, imageID string, state health.NodeState) string {
 	w.launched++
-	node := Node{
+	node := health.Node{
 		Name: fmt.Sprintf("%s-%d", pool, w.launched), NodePool: pool, ImageID: imageID, Labels: map[string]string{corev1.LabelArchStable: arch},
 		State: state, Created: w.now, Launched: w.now, Since: w.now,
 	}
@@ -101,12 +104,12 @@ func (w *world) add(pool, arch, imageID string, state NodeState) string {
 }
 
 // launch adds an amd64 node on the nth release.
-func (w *world) launch(pool string, n int, state NodeState) string {
+func (w *world) launch(pool string, n int, state health.NodeState) string {
 	defer w.plan()
 	return w.add(pool, amd, id(n, amd), state)
 }
 
-func (w *world) set(state NodeState, names ...string) {
+func (w *world) set(state health.NodeState, names ...string) {
 	for i, node := range w.seen.Nodes {
 		if slices.Contains(names, node.Name) {
 			w.seen.Nodes[i].State, w.seen.Nodes[i].Since = state, w.now
@@ -116,19 +119,19 @@ func (w *world) set(state NodeState, names ...string) {
 }
 
 func (w *world) remove(names ...string) {
-	w.seen.Nodes = slices.DeleteFunc(w.seen.Nodes, func(node Node) bool { return slices.Contains(names, node.Name) })
+	w.seen.Nodes = slices.DeleteFunc(w.seen.Nodes, func(node health.Node) bool { return slices.Contains(names, node.Name) })
 	w.plan()
 }
 
 // fail has two canary nodes on the nth release never join.
 func (w *world) fail(n int) []string {
 	defer w.wait(10 * time.Minute)
-	return []string{w.launch("canary", n, NodeUnregistered), w.launch("canary", n, NodeUnregistered)}
+	return []string{w.launch("canary", n, health.NodeUnregistered), w.launch("canary", n, health.NodeUnregistered)}
 }
 
 // expectLaunching checks the release of the pools canary, early and main.
 func (w *world) expectLaunching(canary, early, main int) {
-	got := lo.Map(w.seen.NodePools, func(pool NodePool, _ int) string { return Name(imagesFor(&w.Rollout, pool.Name)) })
+	got := lo.Map(w.seen.NodePools, func(pool staging.NodePool, _ int) string { return ami.Name(imagesFor(&w.Rollout, pool.Name)) })
 	w.ExpectWithOffset(1, got).To(Equal([]string{name(canary), name(early), name(main)}), w.Message)
 }
 

@@ -7,23 +7,25 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 func TestBadLookupChangesNothing(t *testing.T) {
 	for title, c := range map[string]struct {
-		lookup *Lookup
+		lookup *ami.Lookup
 		reason v1alpha1.RolloutReason
 		says   string
 	}{
-		"failed":          {&Lookup{Err: errors.New("throttled")}, v1alpha1.RolloutLookupFailed, "throttled"},
-		"empty":           {&Lookup{}, v1alpha1.RolloutMissingVariant, "match no image"},
-		"lacks a variant": {&Lookup{Images: []v1alpha1.Image{image(3, amd)}}, v1alpha1.RolloutMissingVariant, image(1, arm).Name},
+		"failed":          {&ami.Lookup{Err: errors.New("throttled")}, v1alpha1.RolloutLookupFailed, "throttled"},
+		"empty":           {&ami.Lookup{}, v1alpha1.RolloutMissingVariant, "match no image"},
+		"lacks a variant": {&ami.Lookup{Images: []v1alpha1.Image{image(3, amd)}}, v1alpha1.RolloutMissingVariant, image(1, arm).Name},
 	} {
 		t.Run(title, func(t *testing.T) {
 			w := newWorld(t, canary())
 			w.publish(2)
-			w.launch("canary", 2, NodeReady)
+			w.launch("canary", 2, health.NodeReady)
 			w.seen.Lookup = c.lookup
 			w.wait(day)
 			w.expectLaunching(2, 1, 1)
@@ -38,7 +40,7 @@ func TestBadLookupChangesNothing(t *testing.T) {
 func TestRestartChangesNothing(t *testing.T) {
 	w := newWorld(t, canary())
 	w.publish(2)
-	w.launch("canary", 2, NodeReady)
+	w.launch("canary", 2, health.NodeReady)
 	before := *w.DeepCopy()
 	w.seen.Lookup = nil
 	w.wait(time.Minute)
@@ -78,11 +80,11 @@ func TestRecallWithdrawsAReleaseWhereverItIs(t *testing.T) {
 		"deprecated": func(w *world) {
 			deprecated := image(2, arm)
 			deprecated.Deprecated = true
-			w.seen.Facts[deprecated.ID] = Facts{Created: deprecated.Created.Time, Deprecated: true}
+			w.seen.Facts[deprecated.ID] = ami.Facts{Created: deprecated.Created.Time, Deprecated: true}
 			w.point(image(2, amd), deprecated)
 		},
 		"deregistered": func(w *world) {
-			w.seen.Facts[id(2, arm)] = Facts{Gone: true}
+			w.seen.Facts[id(2, arm)] = ami.Facts{Gone: true}
 			w.point(image(2, amd))
 		},
 	}
@@ -105,7 +107,7 @@ func TestOldAgeIsNoRecall(t *testing.T) {
 	w := newWorld(t, v1alpha1.AMIPolicySpec{})
 	w.publish(2)
 	for _, old := range append(images(1), images(2)...) {
-		w.seen.Facts[old.ID] = Facts{Created: old.Created.Time, Deprecated: true}
+		w.seen.Facts[old.ID] = ami.Facts{Created: old.Created.Time, Deprecated: true}
 	}
 	w.plan()
 	w.expectLaunching(2, 2, 2)

@@ -1,0 +1,152 @@
+package release
+
+import (
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// advance moves releases on as far as they may go now.
+func (p *planner) advance() {
+	if p.rules.err != nil {
+		// Without sound stages, nothing says that enough nodes stay healthy.
+		if p.Candidate != nil {
+			p.passage().StopSoak()
+		}
+		return
+	}
+	p.soak()
+	// Without a whole lookup, a release could have been recalled without our knowing.
+	if (p.Candidate == nil && len(p.Waiting) == 0) || p.closedGate() != nil || len(p.newest) == 0 {
+		return
+	}
+	for p.takeNext() || p.step() {
+		p.soak()
+	}
+}
+
+// passage is the candidate's way through the stages.
+func (p *planner) passage() staging.Passage {
+	return staging.Passage{
+		Candidate: p.Candidate, Revision: p.candidate(), Stages: p.rules.stages, NodePools: p.seen.NodePools, Nodes: p.judged, Judge: p.judge,
+		Expedited: p.expedited(p.Candidate.Release), NeedsApproval: p.needsApproval(p.Candidate.Release),
+	}
+}
+
+func (p *planner) soak() {
+	if c := p.Candidate; c != nil && p.passage().Soak() {
+		p.announce("StagePassed", "Release %s passed stage %s", c.Name, c.Stage)
+	}
+}
+
+// closedGate returns the pause or closed window that stops every release.
+func (p *planner) closedGate() *wait {
+	if p.rules.spec.Paused {
+		return report.Waiting(v1alpha1.RolloutPaused, "waits, because spec.paused is set")
+	}
+	if state := p.rules.calendar.At(p.Now); !state.Open {
+		p.Reached(state.Until)
+		return report.Waiting(v1alpha1.RolloutAwaitingWindow, "waits, because maintenance is %s", state).EndingAt(state.Until)
+	}
+	return nil
+}
+
+// Only the images that a release changes can name it, or approving one release would approve the next that shares a variant.
+func (p *planner) approved(release v1alpha1.Release) bool {
+	return p.rules.spec.Approval == v1alpha1.ApprovalManual && ami.AnyMatches(p.rules.spec.Approved, p.changedImages(release.Images))
+}
+
+func (p *planner) expedited(release v1alpha1.Release) bool {
+	return ami.AnyMatches(p.rules.spec.Expedited, p.changedImages(release.Images))
+}
+
+func (p *planner) needsApproval(release v1alpha1.Release) bool {
+	return p.rules.spec.Approval == v1alpha1.ApprovalManual && !p.approved(release)
+}
+
+// oldEnough reports whether a release is old enough. Age is no reason to stay on a stable release that has been recalled.
+func (p *planner) oldEnough(release v1alpha1.Release) bool {
+	return p.expedited(release) || (p.Stable != nil && p.withdrawal(*p.Stable) != nil) || p.Reached(p.oldEnoughAt(release))
+}
+
+func (p *planner) oldEnoughAt(release v1alpha1.Release) time.Time {
+	if len(p.lateVariants(release)) > 0 {
+		return release.FirstSeen.Add(max(p.rules.minimumAge, lateVariantWait))
+	}
+	return release.FirstSeen.Add(p.rules.minimumAge)
+}
+
+// takeNext makes a waiting release the candidate, and drops the older ones.
+func (p *planner) takeNext() bool {
+	i := p.nextInLine()
+	if i < 0 {
+		return false
+	}
+	displaced := p.Candidate
+	p.Candidate, p.Waiting = &v1alpha1.Candidate{Release: p.Waiting[i]}, p.Waiting[i+1:]
+	if displaced != nil {
+		p.retire(displaced.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: p.Candidate.Name + " took its place"})
+	}
+	return true
+}
+
+// nextInLine returns the index of the waiting release that goes next, or -1.
+// Being newer is not enough to displace a candidate, or frequent releases would never let one finish.
+func (p *planner) nextInLine() int {
+	c := p.Candidate
+	for _, qualifies := range []func(v1alpha1.Release) bool{
+		p.expedited,
+		func(r v1alpha1.Release) bool { return p.approved(r) && (c == nil || p.needsApproval(c.Release)) },
+		// Variants are published one by one, so a candidate can be the first half of a later release.
+		func(r v1alpha1.Release) bool {
+			return c == nil || len(ami.Without(p.changedImages(c.Images), r.Images)) == 0
+		},
+	} {
+		if _, i, ok := lo.FindLastIndexOf(p.Waiting, func(r v1alpha1.Release) bool { return qualifies(r) && p.oldEnough(r) }); ok {
+			return i
+		}
+	}
+	return -1
+}
+
+// step takes the candidate to its next stage, or makes it stable.
+func (p *planner) step() bool {
+	c := p.Candidate
+	if c == nil {
+		return false
+	}
+	switch p.passage().Advance() {
+	case staging.Stayed:
+		return false
+	case staging.SkippedStages:
+		p.announce("ReleaseExpedited", "Release %s skips its soaks", c.Name)
+	case staging.EnteredStage:
+		p.announce("StageEntered", "Release %s entered stage %s", c.Name, c.Stage)
+	case staging.Finished:
+		p.promote()
+	}
+	return true
+}
+
+func (p *planner) promote() {
+	outgoing := p.Stable
+	var withdrawal *verdict
+	if outgoing != nil {
+		withdrawal = p.withdrawal(*outgoing)
+	}
+	if withdrawal != nil {
+		p.Stable = nil
+	}
+	staging.Promote(&p.Rollout)
+	p.announce("ReleasePromoted", "Release %s is stable", p.Stable.Name)
+	if withdrawal != nil {
+		p.retire(*outgoing, *withdrawal)
+	}
+	p.Previous = lo.Filter(p.Previous, func(release v1alpha1.Release, _ int) bool { return p.withdrawal(release) == nil })
+	staging.TrimPrevious(&p.Rollout)
+}

@@ -1,0 +1,60 @@
+package release
+
+import (
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// findBroken picks the nodes that drift cannot replace: it passes over uninitialized ones, and NotReady ones use up its budget.
+// It goes by the saved state too, so that the evidence is safe and a rejected image cannot be what replaces them.
+func (p *planner) findBroken(saved v1alpha1.Rollout) {
+	peers, lost := p.peers(p.judged), map[string]health.Node{}
+	if p.Candidate != nil && p.rules.err == nil {
+		lost = lo.KeyBy(p.passage().LostNodes(), func(node health.Node) string { return node.Name })
+	}
+	for _, node := range p.judged {
+		var broken bool
+		switch {
+		case p.inService(node):
+			// Upstream tries no other node in place of a stuck replacement, or of a dead one in a pool of fixed size.
+			// A small stage would then never reach a verdict, and later releases would wait behind it.
+			stuck := node.Joining() || (lo.HasKey(lost, node.Name) && p.Reached(node.Since.Add(p.rules.joinTimeout)))
+			broken = stuck && counted(saved, node) && counted(p.Rollout, node)
+		case retired(saved.Rejected, node) && retired(p.Rejected, node):
+			broken = p.beyondDrift(node, peers)
+		}
+		if broken {
+			p.result.Delete = append(p.result.Delete, node.Name)
+		}
+	}
+}
+
+// beyondDrift gives a node that already takes pods its time to initialize. Deleted, it would lose them outside any window
+// and with no replacement, or stay terminating behind one that is do-not-disrupt.
+func (p *planner) beyondDrift(node health.Node, peers []health.Node) bool {
+	if node.Joining() {
+		return !node.TakesPods || p.judge.Failing(node)
+	}
+	return p.judge.Failing(node) && !health.SharesOutage(node, peers)
+}
+
+// markTerminating does what upstream does for no claim that is terminating. Unless it is Drifted, a node that a
+// do-not-disrupt pod keeps from terminating is out of a DriftPolicy's sight, and beyond its force.
+func (p *planner) markTerminating(saved v1alpha1.Rollout) {
+	for _, node := range p.seen.Nodes {
+		if !node.LeavingUnmarked {
+			continue
+		}
+		// A failure stays counted after its node has recovered.
+		broken := counted(saved, node) && !node.LeavingHealthy
+		if broken || (retired(saved.Rejected, node) && !p.inService(node)) {
+			p.result.MarkDrifted = append(p.result.MarkDrifted, node.Name)
+		}
+	}
+}
+
+func counted(rollout v1alpha1.Rollout, node health.Node) bool {
+	return health.Counts(lo.FromPtr(rollout.Candidate).Trial, node) || health.Counts(lo.FromPtr(rollout.Probation), node)
+}

@@ -1,0 +1,157 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+type wait = staging.Wait
+
+// Troubled reports whether a reason calls for a person, as opposed to time.
+func Troubled(reason v1alpha1.RolloutReason) bool {
+	return slices.Contains([]v1alpha1.RolloutReason{
+		v1alpha1.RolloutInvalidSpec, v1alpha1.RolloutLookupFailed, v1alpha1.RolloutMissingVariant,
+		v1alpha1.RolloutNoUsableRelease, v1alpha1.RolloutStableWithdrawn,
+	}, reason)
+}
+
+// summarize says what the rollout waits for. The first wait gives the reason, and the message has them all.
+func (p *planner) summarize() {
+	if p.seen.Lookup == nil && !p.selectionChanged() && p.Reason != "" && len(p.result.Events) == 0 && p.rules.err == nil {
+		// The controller has just started, and knows less than the status does.
+		return
+	}
+	waits := lo.Compact([]*wait{p.trouble(), p.lookupWait(), p.progress(), p.replacing(), p.refused()})
+	if len(waits) == 0 {
+		waits = []*wait{{Reason: v1alpha1.RolloutUpToDate, Message: "Every node is on release " + p.Stable.Name}}
+	}
+	first := waits[0]
+	if first.Reason != p.Reason && (Troubled(first.Reason) || first.Reason == v1alpha1.RolloutAwaitingApproval) {
+		p.result.Events = append(p.result.Events, Event{Warning: Troubled(first.Reason), Reason: string(first.Reason), Message: first.Message})
+	}
+	p.Reason, p.Until = first.Reason, first.End()
+	p.Message = strings.Join(lo.Map(waits, func(w *wait, _ int) string { return w.Message }), ". ")
+}
+
+func (p *planner) trouble() *wait {
+	switch {
+	case p.Stable == nil && len(p.Previous) > 0:
+		v := cmp.Or(p.refusal(p.Previous[0]), p.withdrawal(p.Previous[0]))
+		return &wait{Reason: v1alpha1.RolloutNoUsableRelease, Message: fmt.Sprintf(
+			"Nothing launches: release %s is out of service because %s, and there is none to roll back to. Unblock it, expedite another, or pin the class", p.Previous[0].Name, v.why)}
+	case p.Stable == nil && !p.selectionChanged():
+		return &wait{Reason: v1alpha1.RolloutNoUsableRelease, Message: "Nothing launches: the class has had no usable release. Pin it to one"}
+	case p.rules.err != nil:
+		return &wait{Reason: v1alpha1.RolloutInvalidSpec, Message: "No release advances until the policy is corrected: " + p.rules.err.Error()}
+	case p.Stable == nil:
+		return nil
+	}
+	if v := cmp.Or(p.withdrawal(*p.Stable), deprecation(p.Stable.Images)); v != nil {
+		return &wait{Reason: v1alpha1.RolloutStableWithdrawn, Message: fmt.Sprintf(
+			"Release %s stays stable although %s, as there is none to roll back to", p.Stable.Name, v.why)}
+	}
+	return nil
+}
+
+func (p *planner) lookupWait() *wait {
+	effect := "No release advances"
+	if p.Selection.Terms != p.seen.Selection.Terms {
+		effect = "Nothing launches"
+	}
+	switch lookup := p.seen.Lookup; {
+	case lookup == nil:
+		return &wait{Reason: v1alpha1.RolloutResolving, Message: "The class's images have not been looked up yet"}
+	case lookup.Err != nil:
+		return &wait{Reason: v1alpha1.RolloutLookupFailed, Message: effect + " until a lookup succeeds: " + lookup.Err.Error()}
+	case len(lookup.Images) == 0:
+		return &wait{Reason: v1alpha1.RolloutMissingVariant, Message: effect + ", because the class's amiSelectorTerms match no image"}
+	}
+	if lost := p.lostVariants(); len(lost) > 0 {
+		return &wait{Reason: v1alpha1.RolloutMissingVariant, Message: fmt.Sprintf(
+			"Release %s is ignored, because it has no image in place of %s. If that variant is gone for good, edit the class's amiSelectorTerms",
+			ami.Name(p.seen.Lookup.Images), ami.Describe(lost))}
+	}
+	return nil
+}
+
+// progress describes the release that is furthest along.
+func (p *planner) progress() *wait {
+	var w *wait
+	switch {
+	case p.rules.err != nil:
+	case p.Candidate != nil:
+		if w = p.candidateWait(); w != nil {
+			w.Message = "Release " + p.Candidate.Name + " " + w.Message + p.describeTrial(p.Candidate.Trial)
+		}
+	case len(p.Waiting) > 0:
+		next := p.Waiting[max(p.nextInLine(), 0)]
+		if w = p.closedGate(); !p.oldEnough(next) && !p.rules.spec.Paused {
+			w = p.ageWait(next)
+		}
+		if w != nil {
+			w.Message = "Release " + next.Name + " " + w.Message
+		}
+	}
+	return w
+}
+
+func (p *planner) ageWait(release v1alpha1.Release) *wait {
+	until := p.oldEnoughAt(release)
+	if late := p.lateVariants(release); len(late) > 0 && !p.Reached(release.FirstSeen.Add(lateVariantWait)) {
+		return &wait{Reason: v1alpha1.RolloutMissingVariant, Until: until, Message: fmt.Sprintf(
+			"waits until %s for AWS to publish an image in place of %s", words.Time(until), ami.Describe(late))}
+	}
+	return &wait{Reason: v1alpha1.RolloutMinimumAge, Until: until, Message: "waits out minimumAge until " + words.Time(until)}
+}
+
+func (p *planner) candidateWait() *wait {
+	if p.rules.spec.Paused {
+		return p.closedGate()
+	}
+	if w := p.passage().Wait(); w != nil {
+		return w
+	}
+	return p.closedGate()
+}
+
+func (p *planner) describeTrial(trial v1alpha1.Trial) string {
+	var text string
+	failures := health.Counted(trial)
+	if len(failures) > 0 {
+		text += fmt.Sprintf("; %s, and %d reject it", health.Describe(failures), p.rules.maxFailedNodes)
+	}
+	if shared := len(trial.Failures) - len(failures); shared > 0 {
+		text += fmt.Sprintf("; %s failed as nodes on older images did, which does not count", words.Count(shared, "node"))
+	}
+	return text
+}
+
+func (p *planner) replacing() *wait {
+	behind := lo.CountBy(p.seen.Nodes, func(node health.Node) bool { return !p.inService(node) })
+	if behind == 0 || p.Stable == nil {
+		return nil
+	}
+	return &wait{Reason: v1alpha1.RolloutReplacingNodes, Message: fmt.Sprintf("Release %s is stable, and drift has %s to replace%s",
+		p.Stable.Name, words.Count(behind, "node"), p.describeTrial(lo.FromPtr(p.Probation)))}
+}
+
+func (p *planner) refused() *wait {
+	if len(p.newest) == 0 || p.position(p.newest) >= 0 {
+		return nil
+	}
+	v := p.objection(newRelease(p.newest, p.Now))
+	if v == nil {
+		return nil
+	}
+	return &wait{Reason: v1alpha1.RolloutNewestRefused, Message: fmt.Sprintf("The newest release, %s, is not used, because %s", ami.Name(p.newest), v.why)}
+}

@@ -1,0 +1,123 @@
+package staging
+
+import (
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+// Soak routes the candidate and keeps the present stage's clock. It reports whether the stage has just been passed.
+func (p Passage) Soak() (passed bool) {
+	c := p.Candidate
+	p.route()
+	current, exists := p.Stages.named(c.Stage)
+	c.HealthyNodes = int32(lo.CountBy(p.stageNodes(), p.healthy))
+	if len(p.LostNodes()) > 0 {
+		// Otherwise two nodes that each die partway through would add up to a soak.
+		c.Passed, c.SoakingSince, c.SoakedSeconds = lo.Without(c.Passed, c.Stage), nil, 0
+	}
+	if !exists || slices.Contains(c.Passed, c.Stage) {
+		c.SoakingSince, c.SoakedSeconds = nil, 0
+		return false
+	}
+	if p.shortfall(current) != nil {
+		p.StopSoak()
+		return false
+	}
+	if c.SoakingSince == nil {
+		c.SoakingSince = new(kube.Stamp(p.Judge.Now))
+	}
+	if end := p.soakEnd(current); !p.Judge.Reached(end) || p.verdictPending(end) {
+		return false
+	}
+	c.Passed, c.SoakingSince, c.SoakedSeconds = append(c.Passed, c.Stage), nil, 0
+	return true
+}
+
+// LostNodes returns the nodes whose going NotReady counts against the candidate, if the stage cannot soak without them.
+func (p Passage) LostNodes() []health.Node {
+	if current, exists := p.Stages.named(p.Candidate.Stage); p.Expedited || !exists || p.shortfall(current) == nil {
+		return nil
+	}
+	return lo.Filter(p.stageNodes(), func(node health.Node, _ int) bool {
+		return node.State == health.NodeNotReady && p.Revision.OnTrial(node) && p.Judge.Failing(node) && health.Counts(p.Candidate.Trial, node)
+	})
+}
+
+// StopSoak keeps what the soak has counted so far.
+func (p Passage) StopSoak() {
+	c := p.Candidate
+	if c.SoakingSince == nil {
+		return
+	}
+	// The controller may have been down when a node went NotReady.
+	end := p.Judge.Now
+	for _, node := range p.stageNodes() {
+		if node.State == health.NodeNotReady && node.Since.After(c.SoakingSince.Time) {
+			end = lo.Earliest(end, node.Since)
+		}
+	}
+	c.SoakedSeconds += int64(end.Sub(c.SoakingSince.Time) / time.Second)
+	c.SoakingSince = nil
+}
+
+func (p Passage) soakEnd(current Stage) time.Time {
+	return p.Candidate.SoakingSince.Add(current.Soak - time.Duration(p.Candidate.SoakedSeconds)*time.Second)
+}
+
+// verdictPending reports whether a node that had trouble during the soak has yet to recover or fail.
+// Later trouble is left out, so that a busy stage still passes.
+func (p Passage) verdictPending(soakEnd time.Time) bool {
+	return slices.ContainsFunc(p.stageNodes(), func(node health.Node) bool {
+		began := lo.Ternary(node.Joining(), node.Launched, node.Since)
+		return node.State != health.NodeReady && p.Revision.RunsOn(node) && !began.After(soakEnd) && !p.Judge.Failing(node)
+	})
+}
+
+func (p Passage) healthy(node health.Node) bool {
+	return node.State == health.NodeReady && p.Revision.RunsOn(node)
+}
+
+// shortfall says why the soak does not count now. Every variant that the stage runs needs a healthy
+// node, or a good variant would carry a bad one through before its nodes had time to fail.
+func (p Passage) shortfall(current Stage) *Wait {
+	pools := p.stagePools()
+	if len(pools) == 0 {
+		return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s, whose nodePoolSelector selects no NodePool of this class", current.Name)
+	}
+	if !slices.ContainsFunc(pools, func(pool NodePool) bool { return p.Judge.Reached(pool.PausedUntil) }) {
+		until := lo.EarliestBy(pools, func(pool NodePool) time.Time { return pool.PausedUntil }).PausedUntil
+		return report.Waiting(v1alpha1.RolloutStageAsleep, "waits in stage %s, whose NodePools are paused or asleep until %s", current.Name, words.Time(until)).EndingAt(until)
+	}
+	all := p.stageNodes()
+	healthy := lo.Filter(all, func(node health.Node, _ int) bool { return p.healthy(node) })
+	if len(healthy) < current.minNodes {
+		return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s for %s to be healthy on it; of the stage's %s, %d are",
+			current.Name, words.Count(current.minNodes, "node"), words.Count(len(all), "node"), len(healthy))
+	}
+	proved := lo.KeyBy(healthy, p.Revision.VariantFor)
+	for _, node := range all {
+		if variant := p.Revision.VariantFor(node); variant != "" && !lo.HasKey(proved, variant) {
+			return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s for a healthy node on image %s, the variant for NodeClaim %s", current.Name, variant, node.Name)
+		}
+	}
+	return nil
+}
+
+func (p Passage) soaking(current Stage) *Wait {
+	if p.Candidate.SoakingSince == nil {
+		return nil
+	}
+	end := p.soakEnd(current)
+	if p.Judge.Reached(end) {
+		return report.Waiting(v1alpha1.RolloutSoaking, "has soaked in stage %s, and waits for nodes that are not Ready to recover or fail", current.Name)
+	}
+	return report.Waiting(v1alpha1.RolloutSoaking, "soaks in stage %s until %s", current.Name, words.Time(end)).EndingAt(end)
+}
