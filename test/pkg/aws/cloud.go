@@ -5,6 +5,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/autoscaling"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/cloudwatch"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/eks"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/iam"
@@ -63,6 +65,7 @@ type Options struct {
 // Cloud is a running account. All its methods may be called concurrently.
 type Cloud struct {
 	AutoScaling *autoscaling.Service
+	CloudWatch  *cloudwatch.Service
 	EC2         *ec2.Service
 	EKS         *eks.Service
 	IAM         *iam.Service
@@ -116,6 +119,7 @@ func (o Options) withDefaults() Options {
 func newCloud(options Options) *Cloud {
 	c := &Cloud{options: options}
 	c.SSM = ssm.New(c.Now)
+	c.CloudWatch = cloudwatch.New(c.Now)
 	c.IAM = iam.New(c.Now)
 	c.EC2 = ec2.New(options.ClusterName, ec2.Dependencies{Now: c.Now, Parameter: c.SSM.Get, ProfileRole: c.IAM.ProfileRole})
 	c.AutoScaling = autoscaling.New(c.Now, c.EC2)
@@ -124,8 +128,8 @@ func newCloud(options Options) *Cloud {
 		Endpoint: options.ClusterEndpoint, ServiceCIDR: options.ServiceCIDR, CABundle: options.CABundle,
 	}, eks.Dependencies{Now: c.Now, EC2: c.EC2, AutoScaling: c.AutoScaling, Release: c.managedRelease})
 	c.EKS.SetNodes(options.Nodes)
-	apis := []wire.API{c.AutoScaling.API(), c.EC2.API(), c.EKS.API(), c.IAM.API(), c.SSM.API(), pricing.API()}
-	c.apis = lo.KeyBy(apis, func(api wire.API) string { return api.Name })
+	apis := []wire.API{c.AutoScaling.API(), c.CloudWatch.API(), c.EC2.API(), c.EKS.API(), c.IAM.API(), c.SSM.API(), pricing.API()}
+	c.apis = lo.KeyBy(apis, func(api wire.API) string { return cmp.Or(api.SigningName, api.Name) })
 	return c
 }
 

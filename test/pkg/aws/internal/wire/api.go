@@ -27,10 +27,12 @@ var (
 
 // API is a service as the server sees it.
 type API struct {
-	// Name is the service's name in a signature's credential scope, and the prefix of its IAM actions.
-	Name       string
-	Protocol   Protocol
-	Operations map[string]Operation
+	// Name is the prefix of the service's IAM actions.
+	Name string
+	// SigningName is its name in a signature's credential scope, if that differs.
+	SigningName string
+	Protocol    Protocol
+	Operations  map[string]Operation
 	// Access lists what an input needs permission for. When it lists nothing, that is the operation on "*".
 	Access func(input any) ([]Access, error)
 }

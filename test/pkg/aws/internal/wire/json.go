@@ -21,7 +21,7 @@ type jsonReplies struct {
 }
 
 func (j jsonReplies) WriteOutput(w http.ResponseWriter, _ string, output any) {
-	write(w, http.StatusOK, j.contentType, lo.Must(json.Marshal(j.document(reflect.ValueOf(output).Elem()))))
+	write(w, http.StatusOK, j.contentType, lo.Must(json.Marshal(document(reflect.ValueOf(output).Elem(), j.memberName, epochSeconds))))
 }
 
 func (j jsonReplies) WriteError(w http.ResponseWriter, err *Error) {
@@ -29,18 +29,23 @@ func (j jsonReplies) WriteError(w http.ResponseWriter, err *Error) {
 	write(w, err.Status, j.contentType, lo.Must(json.Marshal(map[string]string{"__type": err.Code, j.memberName("Message"): err.Message})))
 }
 
-func (j jsonReplies) document(v reflect.Value) any {
+func epochSeconds(v reflect.Value) any {
+	return float64(v.Interface().(time.Time).UnixMilli()) / 1000
+}
+
+// document turns one of the SDK's values into maps and lists of the members that are set.
+func document(v reflect.Value, memberName func(string) string, timestamp func(reflect.Value) any) any {
 	switch {
 	case v.Type() == timeType:
-		return float64(v.Interface().(time.Time).UnixMilli()) / 1000
+		return timestamp(v)
 	case v.Kind() == reflect.Struct:
 		object := map[string]any{}
 		for field, value := range members(v) {
-			object[j.memberName(field)] = j.document(value)
+			object[memberName(field)] = document(value, memberName, timestamp)
 		}
 		return object
 	case v.Kind() == reflect.Slice:
-		return lo.Times(v.Len(), func(i int) any { return j.document(v.Index(i)) })
+		return lo.Times(v.Len(), func(i int) any { return document(v.Index(i), memberName, timestamp) })
 	}
 	return v.Interface()
 }
