@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 30m
-  build-tags: [awscli]
+  build-tags: [awscli, prometheus]
 linters:
   default: standard
   enable:

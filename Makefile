@@ -19,7 +19,7 @@ REFERENCE = go run -ldflags '$(LDFLAGS)' ./hack/reference
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-simulator generate verify verify-api record-api vulncheck image push archives print-tools-dir
+.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-prometheus check-simulator generate verify verify-api record-api vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -58,6 +58,9 @@ bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES s
 check-alerts: ## Evaluate the chart's alerts; needs promtool
 	test/alerts/run.sh
 
+check-prometheus: ## Run health checks against a real Prometheus; needs prometheus
+	$(GO_TEST) -tags prometheus ./test/prometheus
+
 check-simulator: ## Drive the simulated AWS with the AWS CLI; needs its version 2
 	go test -vet=off -count=1 -tags awscli -run CLI ./test/pkg/aws
 
@@ -70,7 +73,7 @@ verify: $(TOOLS)/controller-gen $(TOOLS)/golangci-lint $(TOOLS)/actionlint ## Li
 	hack/verify-generated.sh
 	$(REFERENCE) check
 	go mod tidy -diff
-	go vet -tags awscli ./...
+	go vet -tags awscli,prometheus ./...
 	$(TOOLS)/golangci-lint run
 	cd hack/image && go mod tidy -diff && go vet . && $(TOOLS)/golangci-lint run
 	$(TOOLS)/actionlint

@@ -20,6 +20,16 @@ jobs:
           path: ~/.cache/karpenter-lifecycle
           key: tools-${{ runner.os }}-${{ hashFiles('hack/tools/*/go.mod') }}
       - run: .ci/run
+  prometheus:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
+      - run: make check-prometheus
   vulnerabilities:
     runs-on: ubuntu-latest
     timeout-minutes: 30
