@@ -5,37 +5,26 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/samber/lo"
-	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/metric"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/rollout"
 )
 
-const subsystem = "node_group"
-
 var (
-	instancesGauge = newGauge("instances", "Instances of a bound group, by whether they are updated or outdated.", "state")
-	stateGauge     = newGauge("state", "Always 1. The reason says what a bound group is doing or waiting for.", "reason")
-	attentionGauge = newGauge("needs_attention", "1 if a bound group is held by something that a person has to fix, or by a call that keeps failing.")
+	perBinding = metric.Subsystem{Name: "node_group", Labels: []string{"binding"}}
+	perGroup   = metric.Subsystem{Name: perBinding.Name, Labels: []string{"binding", "kind", "group"}}
 
-	rollsTotal      = newCounter("rolls_total", "Instance refreshes and EKS updates that a binding started and that have ended.", "result")
-	drainsTotal     = newCounter("drains_total", "Instances that the termination hook let go, drained or after drain.timeout.", "result")
-	rejectionsTotal = newCounter("image_rejections_total", "Images that a binding rejected because their instances did not join.")
+	instancesGauge = perGroup.Gauge("instances", "Instances of a bound group, by whether they are updated or outdated.", "state")
+	stateGauge     = perGroup.Gauge("state", "Always 1. The reason says what a bound group is doing or waiting for.", "reason")
+	attentionGauge = perGroup.Gauge("needs_attention", "1 if a bound group is held by something that a person has to fix, or by a call that keeps failing.")
+
+	rollsTotal      = perBinding.Counter("rolls_total", "Instance refreshes and EKS updates that a binding started and that have ended.", "result")
+	drainsTotal     = perBinding.Counter("drains_total", "Instances that the termination hook let go, drained or after drain.timeout.", "result")
+	rejectionsTotal = perBinding.Counter("image_rejections_total", "Images that a binding rejected because their instances did not join.")
 )
-
-func newGauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	return promauto.With(crmetrics.Registry).NewGaugeVec(
-		prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: subsystem, Name: name, Help: help}, append([]string{"binding", "kind", "group"}, labels...))
-}
-
-func newCounter(name, help string, labels ...string) *prometheus.CounterVec {
-	return promauto.With(crmetrics.Registry).NewCounterVec(
-		prometheus.CounterOpts{Namespace: metrics.Namespace, Subsystem: subsystem, Name: name, Help: help}, append([]string{"binding"}, labels...))
-}
 
 // series is one gauge with its label values. The last is empty if the gauge has only three.
 type series struct {

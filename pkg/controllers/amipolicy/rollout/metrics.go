@@ -3,18 +3,15 @@ package rollout
 import (
 	opmetrics "github.com/awslabs/operatorpkg/metrics"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/sets"
-	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	coremetrics "sigs.k8s.io/karpenter/pkg/metrics"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/metric"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
 )
 
 const (
-	subsystem      = "ami"
 	policyLabel    = "amipolicy"
 	nodeClassLabel = "nodeclass"
 	reasonLabel    = "reason"
@@ -22,17 +19,12 @@ const (
 )
 
 var (
-	rolloutState = newGauge("rollout_state", "1 for the reason that an AMIPolicy gives for an EC2NodeClass.", reasonLabel)
-	rolloutNodes = newGauge("rollout_nodes", "Nodes of an EC2NodeClass on the stable release, the candidate, or any other.", releaseLabel)
-	rejections   = promauto.With(crmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Namespace: metrics.Namespace, Subsystem: subsystem, Name: "rejections_total", Help: "Releases that an AMIPolicy took out of service, by cause.",
-	}, []string{policyLabel, nodeClassLabel, reasonLabel})
-)
+	subsystem = metric.Subsystem{Name: "ami", Labels: []string{policyLabel, nodeClassLabel}}
 
-func newGauge(name, help, label string) opmetrics.GaugeMetric {
-	return opmetrics.NewPrometheusGauge(crmetrics.Registry, prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: subsystem, Name: name, Help: help},
-		[]opmetrics.Label{{Name: policyLabel}, {Name: nodeClassLabel}, {Name: label}}, opmetrics.Alpha)
-}
+	rolloutState = subsystem.StoredGauge("rollout_state", "1 for the reason that an AMIPolicy gives for an EC2NodeClass.", reasonLabel)
+	rolloutNodes = subsystem.StoredGauge("rollout_nodes", "Nodes of an EC2NodeClass on the stable release, the candidate, or any other.", releaseLabel)
+	rejections   = subsystem.Counter("rejections_total", "Releases that an AMIPolicy took out of service, by cause.", reasonLabel)
+)
 
 // meter keeps a series for as long as its policy governs its class.
 type meter struct {

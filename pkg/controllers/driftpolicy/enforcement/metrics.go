@@ -3,31 +3,23 @@ package enforcement
 import (
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/samber/lo"
-	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/metric"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
 )
-
-const subsystem = "drift_policy"
 
 var (
-	readyGauge      = newGauge("ready", "1 if the DriftPolicy is Ready, and otherwise 0.", "policy")
-	openGauge       = newGauge("maintenance_open", "1 while the DriftPolicy lets replacements start, and otherwise 0.", "policy")
-	nextWindowGauge = newGauge("next_window_timestamp_seconds", "When the DriftPolicy's maintenance next opens. Absent if it never closes.", "policy")
-	nodesGauge      = newGauge("nodes", "Nodes of a governed NodePool that are drifted, blocked or cordoned.", "policy", "nodepool", "state")
-	stoppedGauge    = newGauge("force_stopped", "1 while force is stopped in a NodePool because displaced pods did not come back, and otherwise 0.", "policy", "nodepool")
+	subsystem = metric.Subsystem{Name: "drift_policy", Labels: []string{"policy"}}
 
-	forcedTotal = promauto.With(crmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Namespace: metrics.Namespace, Subsystem: subsystem, Name: "forced_nodes_total", Help: "Nodes that a DriftPolicy has forced.",
-	}, []string{"policy", "nodepool"})
+	readyGauge      = subsystem.Gauge("ready", "1 if the DriftPolicy is Ready, and otherwise 0.")
+	openGauge       = subsystem.Gauge("maintenance_open", "1 while the DriftPolicy lets replacements start, and otherwise 0.")
+	nextWindowGauge = subsystem.Gauge("next_window_timestamp_seconds", "When the DriftPolicy's maintenance next opens. Absent if it never closes.")
+	nodesGauge      = subsystem.Gauge("nodes", "Nodes of a governed NodePool that are drifted, blocked or cordoned.", "nodepool", "state")
+	stoppedGauge    = subsystem.Gauge("force_stopped", "1 while force is stopped in a NodePool because displaced pods did not come back, and otherwise 0.", "nodepool")
+
+	forcedTotal = subsystem.Counter("forced_nodes_total", "Nodes that a DriftPolicy has forced.", "nodepool")
 )
-
-func newGauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	return promauto.With(crmetrics.Registry).NewGaugeVec(prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: subsystem, Name: name, Help: help}, labels)
-}
 
 func (p *pass) publishMetrics() {
 	name, s := p.object.Name, p.object.Status

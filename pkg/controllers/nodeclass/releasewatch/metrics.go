@@ -3,27 +3,22 @@ package releasewatch
 import (
 	"time"
 
-	opmetrics "github.com/awslabs/operatorpkg/metrics"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/samber/lo"
-	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	coremetrics "sigs.k8s.io/karpenter/pkg/metrics"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/metric"
 )
 
 const nodeClassLabel = "nodeclass"
 
 var (
-	releaseAge    = newGauge("release_age_seconds", "Time since the newest image in an EC2NodeClass's status.amis was built.")
-	newerRelease  = newGauge("newer_release_available", "1 if there is a newer release than the one in an EC2NodeClass's status.amis.")
-	lookupFailing = newGauge("lookup_failing", "1 if the last look for an EC2NodeClass's releases failed.")
-)
+	subsystem = metric.Subsystem{Name: "ami", Labels: []string{nodeClassLabel}}
 
-func newGauge(name, help string) opmetrics.GaugeMetric {
-	return opmetrics.NewPrometheusGauge(crmetrics.Registry, prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: "ami", Name: name, Help: help},
-		[]opmetrics.Label{{Name: nodeClassLabel, Help: "The name of the EC2NodeClass."}}, opmetrics.Alpha)
-}
+	releaseAge    = subsystem.StoredGauge("release_age_seconds", "Time since the newest image in an EC2NodeClass's status.amis was built.")
+	newerRelease  = subsystem.StoredGauge("newer_release_available", "1 if there is a newer release than the one in an EC2NodeClass's status.amis.")
+	lookupFailing = subsystem.StoredGauge("lookup_failing", "1 if the last look for an EC2NodeClass's releases failed.")
+)
 
 // measure leaves out what is not known.
 func measure(class string, s standing, now time.Time) []*coremetrics.StoreMetric {

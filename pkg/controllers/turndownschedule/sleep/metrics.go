@@ -4,33 +4,28 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/sets"
-	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/metric"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/metrics"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
 const scheduleLabel = "schedule"
 
 var (
-	stateGauge      = newGauge("state", "1 for the state that a TurndownSchedule is in, and 0 for the others.", "state")
-	wakeGauge       = newGauge("wake_timestamp_seconds", "When a TurndownSchedule that is not awake is, or was, due to wake.")
-	transitionGauge = newGauge("next_transition_timestamp_seconds", "When a TurndownSchedule next starts to sleep or to wake.")
-	nodesGauge      = newGauge("nodes_remaining", "Nodes that are up in the NodePools and node groups of a TurndownSchedule.")
+	subsystem = metric.Subsystem{Name: "turndown", Labels: []string{scheduleLabel}}
+
+	stateGauge      = subsystem.Gauge("state", "1 for the state that a TurndownSchedule is in, and 0 for the others.", "state")
+	wakeGauge       = subsystem.Gauge("wake_timestamp_seconds", "When a TurndownSchedule that is not awake is, or was, due to wake.")
+	transitionGauge = subsystem.Gauge("next_transition_timestamp_seconds", "When a TurndownSchedule next starts to sleep or to wake.")
+	nodesGauge      = subsystem.Gauge("nodes_remaining", "Nodes that are up in the NodePools and node groups of a TurndownSchedule.")
 
 	states = []v1alpha1.TurndownState{
 		v1alpha1.TurndownStateAwake, v1alpha1.TurndownStateGoingToSleep, v1alpha1.TurndownStateAsleep, v1alpha1.TurndownStateWaking,
 	}
 )
-
-func newGauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	opts := prometheus.GaugeOpts{Namespace: metrics.Namespace, Subsystem: "turndown", Name: name, Help: help}
-	return promauto.With(crmetrics.Registry).NewGaugeVec(opts, append([]string{scheduleLabel}, labels...))
-}
 
 // gauges remembers which schedules are waking, so that the time at which each fell due stays put.
 type gauges struct {
