@@ -24,6 +24,8 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 )
 
 // Drainer empties nodes. Its client must index pods by spec.nodeName, as upstream's does.
@@ -94,17 +96,14 @@ func (d *Drainer) Blockers(ctx context.Context, node *corev1.Node) ([]Blocker, e
 	}
 	var blockers []Blocker
 	for _, pod := range pods {
-		if !podutils.IsDisruptable(pod, d.clock, nil) {
-			blockers = append(blockers, Blocker{Pod: client.ObjectKeyFromObject(pod)})
-			continue
-		}
 		// Upstream skips pods that tolerate its taint, and we evict them.
-		intolerant := pod.DeepCopy()
+		intolerant := *pod
 		intolerant.Spec.Tolerations = nil
-		if keys, ok := limits.CanEvictPods([]*corev1.Pod{intolerant}, d.clock, nil); !ok {
-			budgets := lo.Map(keys, func(key client.ObjectKey, _ int) string { return key.Name })
-			slices.Sort(budgets)
-			blockers = append(blockers, Blocker{Pod: client.ObjectKeyFromObject(pod), Budgets: budgets})
+		switch protection := kube.ProtectionOf(&intolerant, limits, d.clock); {
+		case protection.DoNotDisrupt:
+			blockers = append(blockers, Blocker{Pod: client.ObjectKeyFromObject(pod)})
+		case len(protection.Budgets) > 0:
+			blockers = append(blockers, Blocker{Pod: client.ObjectKeyFromObject(pod), Budgets: protection.Budgets})
 		}
 	}
 	return blockers, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 )
@@ -29,24 +29,17 @@ func findHolds(nodeClaim *karpv1.NodeClaim, node *corev1.Node, pods []*corev1.Po
 	})
 	for _, pod := range pods {
 		blocker := drain.Blocker{Pod: client.ObjectKeyFromObject(pod)}
-		if !podutils.IsDisruptable(pod, clk, nil) {
+		protection := kube.ProtectionOf(pod, limits, clk)
+		if protection.DoNotDisrupt {
 			if podutils.IsReschedulable(pod) {
 				holds.Pod = cmp.Or(holds.Pod, blocker.String())
 			} else {
 				holds.Fixture = cmp.Or(holds.Fixture, blocker.String())
 			}
 		}
-		if blocker.Budgets = refusingBudgets(pod, limits, clk); len(blocker.Budgets) > 0 {
+		if blocker.Budgets = protection.Budgets; len(blocker.Budgets) > 0 {
 			holds.Budget = cmp.Or(holds.Budget, blocker.String())
 		}
 	}
 	return holds
-}
-
-// refusingBudgets also answers for a do-not-disrupt pod, which upstream passes over because it would never evict it.
-func refusingBudgets(pod *corev1.Pod, limits pdb.Limits, clk clock.Clock) []string {
-	unprotected := *pod
-	unprotected.Annotations = nil
-	keys, _ := limits.CanEvictPods([]*corev1.Pod{&unprotected}, clk, nil)
-	return slices.Sorted(slices.Values(lo.Map(keys, func(key client.ObjectKey, _ int) string { return key.Name })))
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -49,18 +49,15 @@ func (c *Cluster) podsOn(node *corev1.Node) []*corev1.Pod {
 	return lo.Filter(c.Pods, func(pod *corev1.Pod, _ int) bool { return node != nil && pod.Spec.NodeName == node.Name })
 }
 
-// holdsBy asks the functions that upstream's disruption controller asks, but of every pod.
 func (c *Cluster) holdsBy(pods []*corev1.Pod) []Finding {
 	var holds []Finding
 	for _, pod := range pods {
-		if !podutils.IsDisruptable(pod, c.clock(), nil) {
+		protection := kube.ProtectionOf(pod, c.DisruptionBudgets, c.clock())
+		if protection.DoNotDisrupt {
 			holds = append(holds, doNotDisruptHold(pod))
 		}
-		// Upstream looks at a pod's budgets only once its annotation has gone.
-		unprotected := *pod
-		unprotected.Annotations = nil
-		if budgets, ok := c.DisruptionBudgets.CanEvictPods([]*corev1.Pod{&unprotected}, c.clock(), nil); !ok {
-			holds = append(holds, disruptionBudgetHold(pod, budgets))
+		if len(protection.Budgets) > 0 {
+			holds = append(holds, disruptionBudgetHold(pod, protection.Budgets))
 		}
 	}
 	return holds
@@ -79,9 +76,7 @@ func doNotDisruptHold(pod *corev1.Pod) Finding {
 	return hold
 }
 
-func disruptionBudgetHold(pod *corev1.Pod, budgets []types.NamespacedName) Finding {
-	names := lo.Map(budgets, func(key types.NamespacedName, _ int) string { return key.Name })
-	slices.Sort(names)
+func disruptionBudgetHold(pod *corev1.Pod, names []string) Finding {
 	if len(names) > 1 {
 		return Finding{
 			Reason:  "PodDisruptionBudget",
