@@ -60,6 +60,8 @@ func utf16Order(content []byte) (unicode.Endianness, bool) {
 }
 
 // splitDocuments leaves out documents that name neither of our kinds, so that a fault in one of them stops nothing.
+// The reader in k8s.io/cli-runtime stops at such a fault, counts lines from the start of a document instead of the file,
+// and silently drops an object that no --- separates from the next.
 func splitDocuments(text string) ([]document, error) {
 	var documents []document
 	line, start := 1, 0
