@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -57,7 +58,14 @@ func (g *groupPlan) blocked() *wait {
 	case g.plan.observed.SchedulesErr != nil:
 		return report.Waiting(v1alpha1.NodeGroupRetrying, "the group may be asleep, and TurndownSchedules cannot be read: %s", g.plan.observed.SchedulesErr)
 	}
-	return g.asleep()
+	return cmp.Or(g.asleep(), g.plan.unrecorded())
+}
+
+func (p *Plan) unrecorded() *wait {
+	if p.observed.RecordErr == nil {
+		return nil
+	}
+	return report.Waiting(v1alpha1.NodeGroupRetrying, "nothing starts until the binding's record is saved: %s", p.observed.RecordErr)
 }
 
 func (g *groupPlan) asleep() *wait {

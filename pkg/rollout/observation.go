@@ -28,6 +28,8 @@ type Observation struct {
 	Groups []*Group
 	// Unlisted holds the error for each kind of group that could not be listed.
 	Unlisted map[v1alpha1.NodeGroupKind]error
+	// RecordErr is why the binding's memory cannot be saved outside its status. What is under way goes on, and nothing starts.
+	RecordErr error
 }
 
 // Cluster is the part of an Observation that all bindings share.

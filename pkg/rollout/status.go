@@ -47,11 +47,13 @@ func (p *Plan) Status() v1alpha1.NodeGroupBindingStatus {
 	return *next.DeepCopy()
 }
 
-// entries leaves out the groups that the binding has let go of.
+// entries leaves out the groups that the binding has let go of. One that is being deleted keeps them all, for
+// a successor of the same name.
 func (p *Plan) entries() []v1alpha1.NodeGroupStatus {
 	entries := slices.Clone(p.undescribed)
+	deleting := p.observed.Binding.DeletionTimestamp != nil
 	for _, g := range p.groups {
-		if g.status.Engaged() || g.unclaimed == nil || g.unclaimed.Reason != v1alpha1.NodeGroupReleasing {
+		if deleting || g.status.Engaged() || g.unclaimed == nil || g.unclaimed.Reason != v1alpha1.NodeGroupReleasing {
 			entries = append(entries, g.status)
 		}
 	}
@@ -65,7 +67,7 @@ func (p *Plan) problem(entries []v1alpha1.NodeGroupStatus) *wait {
 		return report.Waiting(v1alpha1.NodeGroupInvalidSpec, "%s", p.specErr)
 	}
 	unlisted := failed(cmp.Or(p.observed.Unlisted[v1alpha1.NodeGroupKindAutoScaling], p.observed.Unlisted[v1alpha1.NodeGroupKindManaged]))
-	if problem := cmp.Or(unlisted, summarize(entries, v1alpha1.NodeGroupReason.NeedsAttention)); problem != nil || len(entries) > 0 {
+	if problem := cmp.Or(unlisted, p.unrecorded(), summarize(entries, v1alpha1.NodeGroupReason.NeedsAttention)); problem != nil || len(entries) > 0 {
 		return problem
 	}
 	if p.observed.Binding.DeletionTimestamp != nil {

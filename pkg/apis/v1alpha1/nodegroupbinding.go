@@ -157,7 +157,7 @@ func (b *NodeGroupBinding) StatusConditions(options ...status.ForOption) status.
 func (b *NodeGroupBinding) HoldsSleep(ref NodeGroupReference) bool {
 	for _, group := range b.Status.Groups {
 		if group.NodeGroupReference == ref {
-			reverts := ref.Kind == NodeGroupKindAutoScaling && !b.Spec.Paused && !b.Spec.DryRun
+			reverts := ref.Kind == NodeGroupKindAutoScaling && !b.Spec.Paused && !b.Spec.DryRun && (b.DeletionTimestamp == nil || group.Engaged())
 			return group.Roll != nil || group.LaunchHook || (reverts && group.OnTrial())
 		}
 	}

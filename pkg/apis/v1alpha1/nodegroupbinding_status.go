@@ -9,6 +9,7 @@ import (
 const NodeGroupBindingConditionUpToDate = "UpToDate"
 
 // NodeGroupBindingStatus is also the controller's memory. Each step is recorded here before it is taken.
+// What the binding must not forget is also kept in an annotation on its EC2NodeClass.
 type NodeGroupBindingStatus struct {
 	// ObservedGeneration is the generation that this status answers.
 	// +optional

@@ -52,6 +52,11 @@ func (w *world) controllerClient() client.Client {
 			if err := alive(ctx); err != nil {
 				return err
 			}
+			if _, isClass := o.(*awsv1.EC2NodeClass); isClass {
+				if w.classPatches++; w.classPatchErr != nil {
+					return w.classPatchErr
+				}
+			}
 			return c.Patch(ctx, o, patch, options...)
 		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, o client.Object, options ...client.SubResourceUpdateOption) error {

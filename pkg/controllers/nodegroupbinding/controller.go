@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -63,7 +64,9 @@ type Controller struct {
 	written map[types.UID]*v1alpha1.NodeGroupBinding
 	// heartbeats has the time of the last one for each instance that a hook holds.
 	heartbeats map[heldInstance]time.Time
-	gauges     gauges
+	// records are by the binding's name.
+	records map[string]recentRecord
+	gauges  gauges
 }
 
 // NewController returns a Controller that calls AWS only while there are bindings.
@@ -72,6 +75,7 @@ func NewController(dependencies Dependencies) *Controller {
 		Dependencies: dependencies,
 		drainer:      drain.NewDrainer(dependencies.KubeClient, dependencies.Clock),
 		heartbeats:   map[heldInstance]time.Time{},
+		records:      map[string]recentRecord{},
 	}
 }
 
@@ -88,15 +92,21 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		c.gauges.set(nil)
 		return reconcile.Result{}, nil
 	}
+	// All resume before any is planned, since each reads the others' statuses.
+	resumeErrs := lo.Map(bindings, func(binding *v1alpha1.NodeGroupBinding, _ int) error { return c.resume(ctx, binding) })
 	pass, err := c.newPass(ctx, bindings)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "failed observing the cluster")
 		return reconcile.Result{RequeueAfter: changingInterval}, nil
 	}
 	next := c.PollInterval
-	for _, binding := range bindings {
+	for i, binding := range bindings {
 		ctx := log.IntoContext(ctx, log.FromContext(ctx).WithValues("NodeGroupBinding", klog.KObj(binding)))
-		switch err := c.step(ctx, pass, binding); {
+		err := resumeErrs[i]
+		if err == nil {
+			err = c.step(ctx, pass, binding)
+		}
+		switch {
 		case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 			next = min(next, conflictInterval)
 		case err != nil:
@@ -131,7 +141,7 @@ func (c *Controller) listBindings(ctx context.Context) []*v1alpha1.NodeGroupBind
 // step stores what it is about to do, does it, and stores what came of it. It updates the binding in place.
 func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.NodeGroupBinding) error {
 	if released(binding) {
-		return c.setFinalizer(ctx, binding, controllerutil.RemoveFinalizer)
+		return c.finish(ctx, binding)
 	}
 	if binding.DeletionTimestamp == nil {
 		if err := c.setFinalizer(ctx, binding, controllerutil.AddFinalizer); err != nil {
@@ -141,9 +151,13 @@ func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.Nod
 	if pass.unlisted[v1alpha1.NodeGroupKindAutoScaling] != nil {
 		c.holdDrains(ctx, binding)
 	}
-	plan, err := pass.decide(ctx, binding)
+	observed, err := pass.observe(ctx, binding)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the objects that the binding names, %w", err)
+	}
+	plan := pass.decide(ctx, observed)
+	if observed.RecordErr = c.saveRecord(ctx, binding, plan.Memory()); observed.RecordErr != nil {
+		plan = pass.decide(ctx, observed)
 	}
 	before := binding.Status.DeepCopy()
 	if len(plan.Actions) > 0 {
@@ -159,6 +173,15 @@ func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.Nod
 	}
 	c.announce(binding, before, plan)
 	count(binding, before, plan)
+	return c.finish(ctx, binding)
+}
+
+// finish records the outcome of a step, and lets a released binding go. A record that cannot be saved does not keep the
+// binding: the one from before the step is safe to resume from.
+func (c *Controller) finish(ctx context.Context, binding *v1alpha1.NodeGroupBinding) error {
+	if err := c.saveRecord(ctx, binding, binding.Status); err != nil {
+		log.FromContext(ctx).Error(err, "failed saving the record of nodegroupbinding")
+	}
 	if released(binding) {
 		return c.setFinalizer(ctx, binding, controllerutil.RemoveFinalizer)
 	}

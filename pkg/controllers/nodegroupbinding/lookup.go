@@ -16,16 +16,12 @@ import (
 )
 
 // decide plans until the planner asks for nothing more. That ends, because no lookup is made twice.
-func (p *pass) decide(ctx context.Context, binding *v1alpha1.NodeGroupBinding) (*rollout.Plan, error) {
-	observed, err := p.observe(ctx, binding)
-	if err != nil {
-		return nil, fmt.Errorf("reading the objects that the binding names, %w", err)
-	}
+func (p *pass) decide(ctx context.Context, observed rollout.Observation) *rollout.Plan {
 	for {
 		observed.Now = p.Clock.Now()
 		plan := rollout.Decide(observed)
 		if len(plan.Needs) == 0 {
-			return plan, nil
+			return plan
 		}
 		for _, need := range plan.Needs {
 			if _, done := need.Group.Looked[need.Lookup]; !done {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/grouprecord"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -35,7 +36,10 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 			changed(func(policy *v1alpha1.AMIPolicy) string { return policy.Annotations[apis.UrgentUntilAnnotationKey] }),
 		))).
 		WatchesRawSource(c.Schedules.Source(all, changed((*v1alpha1.TurndownSchedule).SleepingGroups))).
-		Watches(&awsv1.EC2NodeClass{}, all, builder.WithPredicates(changed(func(class *awsv1.EC2NodeClass) []awsv1.AMI { return class.Status.AMIs }))).
+		Watches(&awsv1.EC2NodeClass{}, all, builder.WithPredicates(predicate.Or(
+			changed(func(class *awsv1.EC2NodeClass) []awsv1.AMI { return class.Status.AMIs }),
+			changed(func(class *awsv1.EC2NodeClass) []string { return grouprecord.Keys(class) }),
+		))).
 		Watches(&karpv1.NodePool{}, all, builder.WithPredicates(changed(func(pool *karpv1.NodePool) []karpv1.Budget { return pool.Spec.Disruption.Budgets }))).
 		Complete(c)
 }

@@ -59,6 +59,9 @@ type world struct {
 	// kill ends the reconcile that is running, and onWrite is called before each of its writes to the API server.
 	kill    atomic.Pointer[context.CancelFunc]
 	onWrite func()
+	// classPatches counts the controller's patches of EC2NodeClasses, which fail with classPatchErr.
+	classPatches  int
+	classPatchErr error
 
 	// first is the release that groups start on.
 	first aws.Release

@@ -102,6 +102,7 @@ func deletionEffect(object client.Object) string {
 }
 
 // cleanups leave the record of when a drift request was first seen. Without it, our image would take the request for a new one.
+// They leave a binding's record on its class too, so that the backup resumes from it.
 func cleanups[T client.Object](kind string, objects []T) []Step {
 	var steps []Step
 	for _, object := range objects {

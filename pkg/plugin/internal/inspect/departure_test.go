@@ -135,6 +135,7 @@ func TestDepartureRemovesOnlyWhatIsOurs(t *testing.T) {
 	g, f := NewWithT(t), newFixture(t)
 	kept := map[string]string{apis.PausedUntilAnnotationKey: "2027-01-01T00:00:00Z", apis.DriftRequestSeenAnnotationKey: "seen"}
 	f.pool.Annotations = lo.Assign(kept, map[string]string{apis.GovernedByAnnotationKey: "DriftPolicy/weekend", apis.AsleepUntilAnnotationKey: "2027-01-01T00:00:00Z"})
+	f.class.Annotations[apis.NodeGroupRecordAnnotation+"system"] = "{}"
 	f.node.Annotations[apis.CordonedByAnnotationKey], f.node.Spec.Unschedulable = "DriftPolicy/weekend", true
 	f.node.Spec.Taints = []corev1.Taint{{Key: apis.DriftedTaintKey}, {Key: "dedicated"}}
 	f.Nodes[1].Spec.Unschedulable = true
