@@ -299,8 +299,9 @@ spec:
                 > 0) || (has(self.managedNodeGroupSelectorTerms) && size(self.managedNodeGroupSelectorTerms)
                 > 0)
           status:
-            description: NodeGroupBindingStatus is also the controller's memory. Each
-              step is recorded here before it is taken.
+            description: |-
+              NodeGroupBindingStatus is also the controller's memory. Each step is recorded here before it is taken.
+              What the binding must not forget is also kept in an annotation on its EC2NodeClass.
             properties:
               conditions:
                 description: Conditions are Ready and UpToDate.
