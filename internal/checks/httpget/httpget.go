@@ -31,7 +31,7 @@ func (s Source) Measure(ctx context.Context, _ measurement.Nodes) measurement.Re
 	if err != nil {
 		return measurement.Unknown("%s", endpoint.Explain(err))
 	}
-	defer response.Body.Close()
+	_ = response.Body.Close() // The status is all that counts.
 	if response.StatusCode/100 != 2 {
 		return measurement.Failed("%s", endpoint.Answered(response.StatusCode))
 	}

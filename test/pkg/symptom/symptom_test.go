@@ -91,7 +91,8 @@ func TestSymptoms(t *testing.T) {
 			pod, changes := watch(pod, test.rule)
 			g.Expect(changes).To(Equal(test.want))
 			failed := pod.Status.Phase == corev1.PodFailed
-			g.Expect(condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionFalse).To(Equal(failed || test.rule.Pods == symptom.NoNetwork))
+			sandbox := lo.Ternary(failed || test.rule.Pods == symptom.NoNetwork, corev1.ConditionFalse, corev1.ConditionTrue)
+			g.Expect(condition(pod, corev1.PodReadyToStartContainers).Status).To(Equal(sandbox))
 			if !failed {
 				healed := symptom.Advance(pod, nil, true, start.Add(time.Minute))
 				g.Expect(summary(healed)).To(MatchRegexp(`^Running (Running|Completed) \d True$`))
