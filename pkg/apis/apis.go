@@ -10,6 +10,11 @@ const (
 	GovernedByAnnotationKey = Group + "/governed-by"
 	// PolicyMissingSinceAnnotationKey says since when the policy that governed-by names has been gone.
 	PolicyMissingSinceAnnotationKey = Group + "/policy-missing-since"
+	// PolicyCreatedAtAnnotationKey says when the policy that governed-by names was first created, on a target that
+	// another policy selects too. The policy then stays the older of the two if it is recreated.
+	PolicyCreatedAtAnnotationKey = Group + "/policy-created-at"
+	// ForcingAnnotationKey holds a copy of a NodePool's forced replacement, which outlasts its DriftPolicy's status.
+	ForcingAnnotationKey = Group + "/forcing"
 	// CordonedByAnnotationKey names the object for which we cordoned a Node.
 	CordonedByAnnotationKey = Group + "/cordoned-by"
 )

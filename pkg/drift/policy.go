@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
@@ -31,6 +30,7 @@ type Policy struct {
 	// Invalid says what is wrong with the spec. An invalid policy holds its pools closed, and starts nothing.
 	Invalid error
 
+	created     time.Time
 	selector    labels.Selector
 	maintenance schedule.Calendar
 	cordon      *cordonRule
@@ -50,24 +50,9 @@ type forceRule struct {
 	ignoreBudgets     bool
 }
 
-// Policies are ordered so that the first to select a pool governs it.
-type Policies []*Policy
-
-// NewPolicies parses every DriftPolicy of a cluster.
-func NewPolicies(objects []*v1alpha1.DriftPolicy) Policies {
-	oldestFirst := slices.SortedFunc(slices.Values(objects), governance.Compare)
-	return lo.Map(oldestFirst, func(object *v1alpha1.DriftPolicy, _ int) *Policy { return NewPolicy(object) })
-}
-
-// Governing returns the policy that governs a NodePool, or nil.
-func (ps Policies) Governing(nodePool metav1.Object) *Policy {
-	governing, _ := lo.Find(ps, func(p *Policy) bool { return p.Selects(nodePool) })
-	return governing
-}
-
 // NewPolicy parses one DriftPolicy.
 func NewPolicy(object *v1alpha1.DriftPolicy) *Policy {
-	p := &Policy{Name: object.Name}
+	p := &Policy{Name: object.Name, created: object.CreationTimestamp.Time}
 	var selectorErr, maintenanceErr, cordonErr, forceErr error
 	p.selector, selectorErr = parseSelector(object.Spec.NodePoolSelector)
 	p.maintenance, maintenanceErr = schedule.NewCalendar(object.Spec.Maintenance)

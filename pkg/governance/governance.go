@@ -41,8 +41,11 @@ func Governor(target metav1.Object, kind string) (name string, marked bool) {
 // SetGovernor marks the target with a policy, or hands it back at once if name is empty.
 // It reports whether the target changed. Patch with an optimistic lock: kinds share the annotations.
 func SetGovernor(target metav1.Object, kind, name string) (changed bool) {
-	cleared := setEntry(target, apis.PolicyMissingSinceAnnotationKey, kind, "")
-	return setEntry(target, apis.GovernedByAnnotationKey, kind, name) || cleared
+	changed = setEntry(target, apis.GovernedByAnnotationKey, kind, name)
+	if changed || name == "" {
+		changed = setEntry(target, apis.PolicyCreatedAtAnnotationKey, kind, "") || changed
+	}
+	return setEntry(target, apis.PolicyMissingSinceAnnotationKey, kind, "") || changed
 }
 
 // entry reads an annotation that lists one Kind/value for each kind.

@@ -63,11 +63,13 @@ func (v *view) closeBudgets(ctx context.Context, nodePools []karpv1.NodePool) {
 	for i := range nodePools {
 		nodePool := &nodePools[i]
 		name, marked := governance.Governor(nodePool, v1alpha1.DriftPolicyKind)
-		policy := policies.Governing(nodePool)
+		policy, missing := policies.Governing(nodePool), policies.Missing(nodePool, now)
 		_, paused := apis.PausedUntil(nodePool, now)
 		switch {
 		case marked && unreadable != nil:
 			v.recorder.Publish(unreadableEvent(nodePool, name, unreadable))
+		case missing != nil:
+			v.recorder.Publish(missingEvent(nodePool, missing))
 		case paused:
 			// A pause leaves a pool's nodes, and the drift of a static pool would launch without looking at Ready.
 		case policy == nil || policy.Open(now):
@@ -88,5 +90,16 @@ func unreadableEvent(nodePool *karpv1.NodePool, policy string, cause error) even
 		Message:        fmt.Sprintf("Holding drift until DriftPolicy %s can be read: %s", policy, cause),
 		DedupeValues:   []string{string(nodePool.UID)},
 		DedupeTimeout:  10 * time.Minute,
+	}
+}
+
+func missingEvent(nodePool *karpv1.NodePool, missing *drift.MissingPolicy) events.Event {
+	return events.Event{
+		InvolvedObject: nodePool,
+		Type:           corev1.EventTypeWarning,
+		Reason:         "DriftPolicyMissing",
+		Message:        fmt.Sprintf("%s. To stop waiting: kubectl annotate nodepool %s %s-", missing, nodePool.Name, apis.GovernedByAnnotationKey),
+		DedupeValues:   []string{string(nodePool.UID), missing.Name},
+		DedupeTimeout:  governance.HandBackDelay,
 	}
 }

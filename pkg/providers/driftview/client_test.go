@@ -41,6 +41,7 @@ func allowsDisruption(ctx context.Context, g Gomega, c *driftfixture.Cluster, re
 
 func TestWhichPoolsUpstreamSeesAsClosedToDrift(t *testing.T) {
 	marked := []string{apis.GovernedByAnnotationKey, "DriftPolicy/p"}
+	gone := []string{apis.GovernedByAnnotationKey, "DriftPolicy/gone"}
 	for name, tc := range map[string]struct {
 		spec             string
 		annotations      []string
@@ -52,6 +53,8 @@ func TestWhichPoolsUpstreamSeesAsClosedToDrift(t *testing.T) {
 		"invalid":                       {spec: "force: {}"},
 		"unreadable and marked":         {annotations: marked, unreadable: true},
 		"unreadable and never governed": {unreadable: true, open: true},
+		"its policy has just gone":      {spec: "nodePoolSelector: {matchLabels: {a: b}}", annotations: gone},
+		"its policy went long ago":      {spec: "nodePoolSelector: {matchLabels: {a: b}}", annotations: append(gone, apis.PolicyMissingSinceAnnotationKey, "DriftPolicy/2020-01-01T00:00:00Z"), open: true},
 		"paused":                        {annotations: []string{apis.PausedUntilAnnotationKey, "2026-12-26T00:00:00Z"}},
 		"asleep":                        {annotations: []string{apis.AsleepUntilAnnotationKey, "2026-12-26T00:00:00Z"}},
 		"after a pause":                 {annotations: []string{apis.PausedUntilAnnotationKey, "2026-12-25T00:00:00Z"}, open: true},

@@ -40,11 +40,14 @@ func cordonSpecs() {
 		Eventually(unschedulable).Should(ConsistOf(byAdmin))
 	})
 
-	It("taints in the softer mode, until the policy goes", func() {
+	It("taints in the softer mode, until the policy goes and the pool is handed back", func() {
 		policy := f.govern("cordon: {mode: PreferNoSchedule, maxNodes: 1}")
 		Eventually(tainted).Should(HaveLen(1))
 		Eventually(unschedulable).Should(ConsistOf(byAdmin))
 		env.ExpectDeleted(policy)
+		env.EventuallyExpectEvent(f.pool, "DriftPolicyMissing")
+		Expect(tainted()).To(HaveLen(1))
+		env.ExpectUnannotated(f.pool, apis.GovernedByAnnotationKey)
 		Eventually(tainted).Should(BeEmpty())
 		Expect(unschedulable()).To(ConsistOf(byAdmin))
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -95,6 +96,13 @@ func (s *forceScene) specs() {
 		Expect(s.stranded.untouched()).To(HaveLen(1))
 		Expect(lo.CountBy(env.Pods(s.stranded.app), func(pod corev1.Pod) bool { return cluster.PodReady(&pod) })).To(Equal(1))
 		Eventually(metric("policy_force_stopped", map[string]string{"nodepool": "stranded"})).Should(BeEquivalentTo(1))
+
+		By("staying stopped when the policy loses its status")
+		for _, loseStatus := range []func(client.Object){env.Recreate, env.RestoreWithoutStatus} {
+			loseStatus(s.stranded.policy(force))
+			Eventually(s.stranded.report).Should(HaveField("Reason", v1alpha1.DriftPoolReplacementNotReady))
+			Expect(s.stranded.untouched()).To(HaveLen(1))
+		}
 
 		env.ExpectPatched(s.stranded.pool, func() { s.stranded.pool.Spec.Limits = nil })
 		Eventually(s.stranded.untouched).Should(BeEmpty())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
 )
 
@@ -29,7 +30,7 @@ func maintenanceSpecs() {
 		opens                   = time.Now().Add(12 * time.Hour).Truncate(time.Minute)
 		closed, frozen, invalid = newFleet("closed", 1), newFleet("frozen", 1, static), newFleet("invalid", 1)
 		// Upstream takes the longest drifted first. So once it takes a node of this pool, it has passed over the others.
-		ungoverned    = newFleet("ungoverned", 2)
+		ungoverned    = newFleet("ungoverned", 3)
 		invalidPolicy *v1alpha1.DriftPolicy
 	)
 	expectHeldWhileUpstreamReplaces := func(node int) {
@@ -82,10 +83,22 @@ func maintenanceSpecs() {
 		expectHeldWhileUpstreamReplaces(1)
 	})
 
-	It("lets go in a window, when a freeze ends, and when the policy is deleted", func() {
+	It("keeps pools closed while their policies are recreated, restored or gone", func() {
+		env.Recreate(closed.policy(""))
+		env.RestoreWithoutStatus(frozen.policy(""))
+		env.ExpectDeleted(invalidPolicy)
+		Expect(env.EventuallyExpectEvent(invalid.pool, "DriftPolicyMissing").Message).To(HavePrefix("DriftPolicy invalid is gone"))
+		env.ExpectAnnotated(&ungoverned.original[2], key, "true")
+		expectHeldWhileUpstreamReplaces(2)
+		Expect(env.Plugin("explain", invalid.original[0].Name)).To(ContainSubstring("DriftPolicy invalid is gone"))
+		Expect(environment.Current(env, closed.pool).Annotations).NotTo(HaveKey(apis.PolicyMissingSinceAnnotationKey))
+	})
+
+	It("lets go in a window, when a freeze ends, and ten minutes after the policy is deleted", func() {
 		closed.govern("maintenance: {" + daily(time.Now().Add(-time.Hour)) + "}")
 		frozen.govern("maintenance: {" + freezeUntil(time.Now().Add(2*time.Second)) + "}")
-		env.ExpectDeleted(invalidPolicy)
+		since := time.Now().Add(5*time.Second - governance.HandBackDelay)
+		env.ExpectAnnotated(invalid.pool, apis.PolicyMissingSinceAnnotationKey, "DriftPolicy/"+since.Format(time.RFC3339))
 		for _, f := range []*fleet{closed, frozen, invalid} {
 			Eventually(f.untouched).Should(BeEmpty())
 		}

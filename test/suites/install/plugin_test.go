@@ -141,7 +141,8 @@ func describePlugin() {
 		Expect(group()).To(And(HaveField("DesiredCapacity", BeEquivalentTo(2)), HaveField("Hooks", BeEmpty()), HaveField("ScheduledActions", BeEmpty())))
 		Expect(environment.Current(env, &held).Spec.Unschedulable).To(BeFalse())
 		Expect(env.Kubectl("get", "nodes,nodepools,ec2nodeclasses", "-o", "yaml")).NotTo(
-			Or(ContainSubstring(apis.GovernedByAnnotationKey), ContainSubstring(apis.CordonedByAnnotationKey), ContainSubstring(apis.AsleepUntilAnnotationKey)))
+			Or(ContainSubstring(apis.GovernedByAnnotationKey), ContainSubstring(apis.CordonedByAnnotationKey), ContainSubstring(apis.AsleepUntilAnnotationKey),
+				ContainSubstring(apis.PolicyMissingSinceAnnotationKey), ContainSubstring(apis.PolicyCreatedAtAnnotationKey)))
 		Expect(env.Plugin("uninstall")).To(ContainSubstring("nothing of ours to remove"))
 		Expect(env.Kubectl("apply", "--dry-run=server", "-f", backup)).To(MatchRegexp(`(?s)turndownschedule.*nodegroupbinding.*amipolicy.*driftpolicy`))
 	})

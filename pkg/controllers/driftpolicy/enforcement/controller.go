@@ -19,6 +19,7 @@ import (
 	controllerruntime "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
@@ -71,10 +73,13 @@ type pass struct {
 	now    time.Time
 	// stored is the object as read, and object is what will be written.
 	stored, object *v1alpha1.DriftPolicy
-	// starts are the replacements to start once the status records them.
-	starts    []start
-	conflicts []string
-	failure   error
+	// starts are the replacements to start once they are recorded, by NodePool.
+	starts map[string]start
+	// governed has the NodePools of the status, by name.
+	governed map[string]*karpv1.NodePool
+	// conflicts and awaited say which selected pools belong to another policy: one that exists, and one that is gone.
+	conflicts, awaited []string
+	failure            error
 }
 
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -89,7 +94,10 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		forgetMetrics(prometheus.Labels{"policy": request.Name})
 		return reconcile.Result{}, nil
 	}
-	p := &pass{policy: drift.NewPolicy(stored), now: c.clock.Now(), stored: stored, object: stored.DeepCopy()}
+	p := &pass{
+		policy: drift.NewPolicy(stored), now: c.clock.Now(), stored: stored, object: stored.DeepCopy(),
+		starts: map[string]start{}, governed: map[string]*karpv1.NodePool{},
+	}
 	if err := c.visitPools(ctx, p, drift.NewPolicies(objects)); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -101,8 +109,8 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p.publishMetrics()
-	for _, start := range p.starts {
-		p.failure = errors.Join(p.failure, c.start(ctx, p, start))
+	for _, pool := range p.object.Status.NodePools {
+		p.failure = errors.Join(p.failure, c.recordAndStart(ctx, p, pool))
 	}
 	if p.failure != nil {
 		return reconcile.Result{}, p.failure
@@ -121,23 +129,23 @@ func (c *Controller) visitPools(ctx context.Context, p *pass, policies drift.Pol
 		if !p.policy.Selects(nodePool) {
 			continue
 		}
+		if missing := policies.Missing(nodePool, p.now); missing != nil {
+			p.awaited = append(p.awaited, fmt.Sprintf("NodePool %s: %s", nodePool.Name, missing))
+			continue
+		}
 		if governor := policies.Governing(nodePool); governor.Name != p.policy.Name {
 			p.conflicts = append(p.conflicts, fmt.Sprintf("NodePool %s is governed by the older DriftPolicy %s", nodePool.Name, governor.Name))
 			continue
 		}
 		// A failure in one pool leaves its record as it was, and does not stop the others.
-		status := p.storedPool(nodePool.Name)
+		status := p.storedPool(nodePool)
+		p.governed[nodePool.Name] = nodePool
 		if err := c.visitPool(ctx, p, nodePool, &status); err != nil {
 			p.failure = errors.Join(p.failure, fmt.Errorf("nodepool %s, %w", nodePool.Name, err))
 		}
 		p.object.Status.NodePools = append(p.object.Status.NodePools, status)
 	}
 	return nil
-}
-
-func (p *pass) storedPool(name string) v1alpha1.DriftPoolStatus {
-	pool := lo.FindOrElse(p.stored.Status.NodePools, v1alpha1.DriftPoolStatus{Name: name}, func(pool v1alpha1.DriftPoolStatus) bool { return pool.Name == name })
-	return *pool.DeepCopy()
 }
 
 // writeStatus takes the optimistic lock. It is what keeps a stale copy of the policy from forcing a second node.
@@ -168,12 +176,19 @@ func (p *pass) nextVisit() time.Duration {
 	return sleep
 }
 
+// governorChanged lets a policy take over a pool as soon as that stops waiting for another.
+func governorChanged() predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetAnnotations()[apis.GovernedByAnnotationKey] != e.ObjectNew.GetAnnotations()[apis.GovernedByAnnotationKey]
+	}}
+}
+
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	allPolicies, itsPolicies := nodepoolstate.EnqueueBatched(c.allPolicies), nodepoolstate.EnqueueBatched(c.policiesOfNode)
 	return controllerruntime.NewControllerManagedBy(m).
 		Named(c.Name()).
 		WatchesRawSource(c.policies.Source(allPolicies, predicate.GenerationChangedPredicate{})).
-		Watches(&karpv1.NodePool{}, allPolicies, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.GenerationChangedPredicate{}))).
+		Watches(&karpv1.NodePool{}, allPolicies, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.GenerationChangedPredicate{}, governorChanged()))).
 		Watches(&karpv1.NodeClaim{}, itsPolicies, builder.WithPredicates(nodepoolstate.DriftChanged())).
 		Watches(&corev1.Node{}, itsPolicies, builder.WithPredicates(nodepoolstate.CordonChanged())).
 		WithOptions(nodepoolstate.RetryWithin(pollInterval)).

@@ -21,7 +21,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 )
 
-// A forced replacement takes four steps, and each can be resumed from the status alone:
+// A forced replacement takes four steps, and each can be resumed from its record alone:
 // record it, delete the NodeClaim, evict what holds the node after the grace period, and wait for the pods to come back.
 
 // start is a replacement whose NodeClaim is yet to be deleted.
@@ -53,7 +53,7 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, nodePool *karpv1.No
 	}
 	node, report := p.policy.Plan(pool, p.now)
 	if node != nil {
-		if status.Forcing, err = c.prepare(ctx, p, *node, report); err != nil {
+		if status.Forcing, err = c.prepare(ctx, p, nodePool.Name, *node, report); err != nil {
 			return err
 		}
 	}
@@ -61,14 +61,28 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, nodePool *karpv1.No
 	return nil
 }
 
-func (c *Controller) prepare(ctx context.Context, p *pass, node drift.Node, report drift.Report) (*v1alpha1.ForcedReplacement, error) {
+func (c *Controller) prepare(ctx context.Context, p *pass, pool string, node drift.Node, report drift.Report) (*v1alpha1.ForcedReplacement, error) {
 	workloads, err := c.state.WorkloadsOn(ctx, node.Name)
 	if err != nil {
 		return nil, err
 	}
-	p.starts = append(p.starts, start{node: node, report: report})
+	p.starts[pool] = start{node: node, report: report}
 	p.object.Status.Forced++
 	return &v1alpha1.ForcedReplacement{NodeClaim: node.NodeClaim, Node: node.Name, StartedAt: metav1.NewTime(p.now), Workloads: workloads}, nil
+}
+
+// recordAndStart follows the saving of the status. A replacement starts only once its pool has a copy of the record.
+func (c *Controller) recordAndStart(ctx context.Context, p *pass, pool v1alpha1.DriftPoolStatus) error {
+	err := c.copyToPool(ctx, p.governed[pool.Name], p.object, pool.Forcing)
+	s, starting := p.starts[pool.Name]
+	if !starting {
+		return err
+	}
+	if err != nil {
+		c.recorder.Publish(forceFailedEvent(p.object, s.node, err))
+		return err
+	}
+	return c.start(ctx, p, s)
 }
 
 // start deletes the NodeClaim. From there upstream taints the node, evicts the pods that nothing holds, and terminates it once it is empty.
@@ -107,7 +121,7 @@ func (c *Controller) resume(ctx context.Context, p *pass, pool drift.Pool, statu
 		case nodeClaim.DeletionTimestamp.IsZero():
 			// It never started. Much may have changed since it was recorded, so it is decided again.
 			status.Forcing = nil
-			p.object.Status.Forced--
+			p.object.Status.Forced = max(p.object.Status.Forced-1, 0) // An earlier policy may have counted it.
 			return drift.Report{Reason: v1alpha1.DriftPoolForcePending, Message: fmt.Sprintf("node %s was not deleted, and is being considered again", forcing.Node)}, nil
 		default:
 			return c.evict(ctx, p, pool, forcing)

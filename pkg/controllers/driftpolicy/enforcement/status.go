@@ -60,6 +60,8 @@ func (p *pass) fault() (reason, message string) {
 		return v1alpha1.ReasonRetrying, fmt.Sprintf("%.1024s", p.failure)
 	case len(p.conflicts) > 0:
 		return v1alpha1.ReasonConflict, strings.Join(lo.Slice(p.conflicts, 0, maxConflictsShown), "; ") + "; narrow one of the selectors"
+	case len(p.awaited) > 0:
+		return v1alpha1.ReasonConflict, strings.Join(lo.Slice(p.awaited, 0, maxConflictsShown), "; ") + "; this policy takes over then"
 	default:
 		return "", ""
 	}

@@ -50,7 +50,8 @@ func (c *Controller) Name() string {
 func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (reconcile.Result, error) {
 	ctx = injection.WithControllerName(ctx, c.Name())
 	objects, unreadable := c.policies.List(ctx)
-	policy := drift.NewPolicies(objects).Governing(nodePool)
+	policies := drift.NewPolicies(objects)
+	policy := policies.Governing(nodePool)
 	if policy == nil || !policy.AsksForCordons() {
 		// This is the path of a pool that has not opted in, so it stays cheap.
 		if cordoned, err := c.hasCordons(ctx, nodePool); err != nil || !cordoned {
@@ -62,7 +63,7 @@ func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (
 		return reconcile.Result{}, err
 	}
 	var wanted drift.Cordons
-	if unreadable != nil {
+	if unreadable != nil || policies.Missing(nodePool, c.clock.Now()) != nil {
 		wanted = drift.KeepCordons(pool)
 	} else if policy != nil {
 		wanted = policy.PlanCordons(pool, c.clock.Now())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,16 @@ func TestACordonOutlastsAnUnreadablePolicyButNotADeletedOne(t *testing.T) {
 	c.Policies.Unreadable = nil
 	g.Expect(c.Delete(t.Context(), policy)).To(Succeed())
 	g.Expect(reconcile()).To(And(HaveField("Spec.Unschedulable", false), HaveField("Annotations", BeEmpty())))
+}
+
+func TestACordonStaysWhileThePoolWaitsForItsPolicy(t *testing.T) {
+	g := NewWithT(t)
+	c, policy, reconcile := cordoned(t)
+	c.Annotate(c.Pool, apis.GovernedByAnnotationKey, "DriftPolicy/p", apis.PolicyMissingSinceAnnotationKey, "DriftPolicy/"+c.Clock.Now().Format(time.RFC3339))
+	g.Expect(c.Delete(t.Context(), policy)).To(Succeed())
+	g.Expect(reconcile().Spec.Unschedulable).To(BeTrue())
+	c.Clock.Step(10 * time.Minute)
+	g.Expect(reconcile().Spec.Unschedulable).To(BeFalse())
 }
 
 func TestACordonThatChangedHandsIsLeft(t *testing.T) {

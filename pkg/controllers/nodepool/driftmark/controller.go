@@ -1,4 +1,4 @@
-// Package driftmark marks each NodePool with the DriftPolicy that governs it, so that it holds if policies become unreadable.
+// Package driftmark marks each NodePool with the DriftPolicy that governs it, so that it stays closed if that is unreadable or gone.
 package driftmark
 
 import (
@@ -18,7 +18,6 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
 )
 
@@ -48,20 +47,20 @@ func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (
 	if err != nil {
 		return reconcile.Result{RequeueAfter: unreadableRetry}, nil //nolint:nilerr // The store logs it once, and the mark has to stay.
 	}
-	var governor string
-	if policy := drift.NewPolicies(objects).Governing(nodePool); policy != nil {
-		governor = policy.Name
+	policies, now, stored := drift.NewPolicies(objects), time.Now(), nodePool.DeepCopy()
+	var result reconcile.Result
+	if missing := policies.Missing(nodePool, now); missing != nil {
+		result.RequeueAfter = missing.HandBackAt.Sub(now)
 	}
-	stored := nodePool.DeepCopy()
-	if !governance.SetGovernor(nodePool, v1alpha1.DriftPolicyKind, governor) {
-		return reconcile.Result{}, nil
+	if !policies.Mark(nodePool, now) {
+		return result, nil
 	}
 	if err := c.kubeClient.Patch(ctx, nodePool, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
 	} else if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, fmt.Errorf("marking nodepool, %w", err)
 	}
-	return reconcile.Result{}, nil
+	return result, nil
 }
 
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {

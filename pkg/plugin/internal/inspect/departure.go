@@ -107,7 +107,8 @@ func cleanups[T client.Object](kind string, objects []T) []Step {
 	var steps []Step
 	for _, object := range objects {
 		cleaned, _ := object.DeepCopyObject().(T)
-		marks := []string{apis.GovernedByAnnotationKey, apis.PolicyMissingSinceAnnotationKey, apis.AsleepUntilAnnotationKey}
+		marks := []string{apis.GovernedByAnnotationKey, apis.PolicyMissingSinceAnnotationKey, apis.PolicyCreatedAtAnnotationKey,
+			apis.ForcingAnnotationKey, apis.AsleepUntilAnnotationKey}
 		effects := lo.Filter(marks, func(key string, _ int) bool {
 			_, marked := cleaned.GetAnnotations()[key]
 			delete(cleaned.GetAnnotations(), key)

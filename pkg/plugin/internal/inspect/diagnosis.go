@@ -210,7 +210,7 @@ func (c *Cluster) orphanedMarks() []Finding {
 	report := func(kind string, object metav1.Object, owner string) {
 		if owner != "" && !lo.HasKey(exists, owner) {
 			orphans = append(orphans, Finding{Reason: "OrphanedMark", Message: fmt.Sprintf("%s/%s is still held for %s, which is gone", kind, object.GetName(), owner),
-				Fix: "the controller lets go once it can read our kinds; if you have gone back to stock: kubectl karpenter uninstall"})
+				Fix: "the controller lets go within 10 minutes, if it can read our kinds; if you have gone back to stock: kubectl karpenter uninstall"})
 		}
 	}
 	for _, pool := range c.NodePools {

@@ -59,7 +59,13 @@ func (c *Cluster) pauseHolds(pool *karpv1.NodePool) []Finding {
 }
 
 func (c *Cluster) maintenanceHolds(pool *karpv1.NodePool) []Finding {
-	policy := drift.NewPolicies(c.DriftPolicies).Governing(pool)
+	policies := drift.NewPolicies(c.DriftPolicies)
+	// Until the controller has noted since when, it may be unable to read policies, and no end is known.
+	if missing := policies.Missing(pool, c.Now); missing != nil && lo.HasKey(pool.Annotations, apis.PolicyMissingSinceAnnotationKey) {
+		return []Finding{{Reason: "PolicyMissing", Until: missing.HandBackAt, Message: missing.String(),
+			Fix: fmt.Sprintf("wait, or: kubectl annotate nodepool %s %s-", pool.Name, apis.GovernedByAnnotationKey)}}
+	}
+	policy := policies.Governing(pool)
 	if policy == nil {
 		if name, marked := governance.Governor(pool, v1alpha1.DriftPolicyKind); marked {
 			return []Finding{{Reason: "PolicyUnreadable", Message: fmt.Sprintf("NodePool %s is still marked by DriftPolicy %s, and holds until the controller sees that it no longer applies", pool.Name, name),
