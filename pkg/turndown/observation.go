@@ -22,6 +22,10 @@ type Observation struct {
 	Schedule *v1alpha1.TurndownSchedule
 	// Others are all the other schedules.
 	Others []*v1alpha1.TurndownSchedule
+	// Records have been used to recover the statuses of Schedule and Others.
+	Records Records
+	// RecordsUnavailable is why no record can be kept. The schedule then works from its status alone, and warns of it.
+	RecordsUnavailable error
 
 	NodePools  []*karpv1.NodePool
 	NodeClaims []*karpv1.NodeClaim
@@ -33,7 +37,7 @@ type Observation struct {
 	Budgets []*policyv1.PodDisruptionBudget
 
 	// Groups are those that the schedule selects or has in its status. One that is missing does not exist,
-	// unless GroupsErr is set. That also stands for drains that could not be read: it stops sleep, and not waking.
+	// unless GroupsErr is set. That also stands for drains and records that could not be read: it stops sleep, and not waking.
 	Groups    []Group
 	GroupsErr error
 	// StepErr is why the steps of the last plan failed, if they did.

@@ -69,6 +69,7 @@ type planner struct {
 func Decide(o Observation) Plan {
 	p := newPlanner(o)
 	p.readSpec()
+	p.adoptWakeActions()
 	p.readClock()
 	waking := p.wake()
 	var sleeping *wait
@@ -127,8 +128,7 @@ func inField(field string, err error) error {
 func (p *planner) readClock() {
 	status := &p.Status
 	status.NextTransition = nil
-	// An edit is a newer wish than the one that brought the groups back.
-	if until := status.WokenEarlyUntil; until != nil && (!until.After(p.Now) || status.ObservedGeneration != p.Schedule.Generation) {
+	if until := status.WokenEarlyUntil; until != nil && (!until.After(p.Now) || p.edited()) {
 		status.WokenEarlyUntil = nil
 	}
 	if p.refusal != nil || p.Schedule.DeletionTimestamp != nil {
@@ -154,6 +154,11 @@ func (p *planner) readClock() {
 			p.wakeAt = next
 		}
 	}
+}
+
+// edited reports a wish that is newer than the status. Deletion raises the generation too, and may be half of a replacement.
+func (p *planner) edited() bool {
+	return p.Status.ObservedGeneration != p.Schedule.Generation && p.Schedule.DeletionTimestamp == nil
 }
 
 func (p *planner) shouldSleep() bool { return !p.wakeAt.IsZero() }

@@ -33,8 +33,9 @@ const (
 
 // Reasons of the Warning events that a plan can hold.
 const (
-	ReasonDrainTimedOut = "DrainTimedOut"
-	ReasonWokenEarly    = "WokenEarly"
-	ReasonNodesMissing  = "NodesMissing"
-	ReasonGroupGone     = "GroupGone"
+	ReasonDrainTimedOut   = "DrainTimedOut"
+	ReasonWokenEarly      = "WokenEarly"
+	ReasonNodesMissing    = "NodesMissing"
+	ReasonStatusRecovered = "StatusRecovered"
+	ReasonGroupGone       = "GroupGone"
 )

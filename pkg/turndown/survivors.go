@@ -62,7 +62,8 @@ func (p *planner) survivors(groups []Group) (kept []v1alpha1.KeptNode, withoutNo
 	return kept, withoutNode
 }
 
-// bestHost prefers a node that stays for another cause, then the last choice, then one that serves more, then the leader's.
+// bestHost prefers a node that stays for another cause, then the last choice, then one that serves more, then the leader's,
+// then the oldest.
 func (p *planner) bestHost(e essential, hosts []*corev1.Node, chosen map[string][]string) *corev1.Node {
 	merits := func(node *corev1.Node) []int {
 		return lo.Map([]bool{
@@ -73,7 +74,7 @@ func (p *planner) bestHost(e essential, hosts []*corev1.Node, chosen map[string]
 		}, func(merit bool, _ int) int { return lo.Ternary(merit, 1, 0) })
 	}
 	return slices.MaxFunc(hosts, func(a, b *corev1.Node) int {
-		return cmp.Or(slices.Compare(merits(a), merits(b)), cmp.Compare(b.Name, a.Name))
+		return cmp.Or(slices.Compare(merits(a), merits(b)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 	})
 }
 

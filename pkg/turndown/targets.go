@@ -59,10 +59,20 @@ func selectTargets(o Observation) targets {
 		selects := func(s *v1alpha1.TurndownSchedule) bool { return selectsGroup(s, g.Group, o.Cluster.Name) }
 		putToSleep := func(s *v1alpha1.TurndownSchedule) bool { return recordOf(&s.Status, g.NodeGroupReference) != nil }
 		if selects(o.Schedule) && wins(g.String(), selects, putToSleep) {
-			t.groups = append(t.groups, g)
+			t.addGroup(o, g)
 		}
 	}
 	return t
+}
+
+// addGroup refuses a group whose daytime size only the record of another schedule has.
+func (t *targets) addGroup(o Observation, g Group) {
+	if gone, found := o.leftAsleepBy(g.NodeGroupReference); found && recordOf(&o.Schedule.Status, g.NodeGroupReference) == nil {
+		t.conflicts = append(t.conflicts, fmt.Sprintf("%s was left asleep by TurndownSchedule %s, which is gone "+
+			"(create it again to wake the group, or remove its key from ConfigMap %s)", g.NodeGroupReference, gone, RecordsName))
+		return
+	}
+	t.groups = append(t.groups, g)
 }
 
 func selectsPool(schedule *v1alpha1.TurndownSchedule, pool *karpv1.NodePool) bool {

@@ -5,12 +5,36 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
+
+// adoptWakeActions takes a group's size from a wake action that neither the status nor a record knows of. Left alone,
+// the action would reset the group every hour for good.
+func (p *planner) adoptWakeActions() {
+	if p.Schedule.Spec.DryRun || p.Status.HandedOverAt != nil {
+		return
+	}
+	for _, g := range p.groups {
+		action, placed := lo.Find(lo.FromPtr(g.Waking).Actions, isWakeAction)
+		if !placed || p.saved(g) != nil || action.Size.Desired < 1 || action.Size.Max < action.Size.Desired {
+			continue
+		}
+		others := slices.DeleteFunc(p.Status.NodeGroups, func(record v1alpha1.SleepingNodeGroup) bool { return record.NodeGroupReference == g.NodeGroupReference })
+		p.Status.NodeGroups = slices.Concat(others, []v1alpha1.SleepingNodeGroup{{
+			NodeGroupReference: g.NodeGroupReference, Saved: new(v1alpha1.SavedSize(action.Size)), WakeActionAt: new(kube.Stamp(action.Start)),
+		}})
+		p.Status.DrainStartedAt = nil
+		p.alert(ReasonStatusRecovered, "The status had no size for %s, so it was taken from the group's wake action", g.NodeGroupReference)
+	}
+}
+
+func isWakeAction(action nodegroup.ScheduledAction) bool { return action.Name == apis.WakeActionName }
 
 // placeWakeActions lets sleep go on only when every action has been read back from AWS as it should be.
 func (p *planner) placeWakeActions() (pending *wait) {
@@ -60,7 +84,7 @@ func (p *planner) removeWakeAction(g Group, record v1alpha1.SleepingNodeGroup) b
 	if g.Waking == nil {
 		return false
 	}
-	placed := slices.ContainsFunc(g.Waking.Actions, func(action nodegroup.ScheduledAction) bool { return action.Name == apis.WakeActionName })
+	placed := slices.ContainsFunc(g.Waking.Actions, isWakeAction)
 	if placed {
 		p.do(Step{Verb: DeleteWakeAction, Group: g.Group})
 	}

@@ -33,7 +33,14 @@ func (p *planner) warnings() []string {
 	if p.GroupsErr != nil {
 		return p.Status.Warnings
 	}
-	return lo.Slice(slices.Concat(p.selectionWarnings(), p.nightWarnings(), p.groupWarnings(), p.spillWarnings()), 0, maxWarnings)
+	return lo.Slice(slices.Concat(p.recordWarnings(), p.selectionWarnings(), p.nightWarnings(), p.groupWarnings(), p.spillWarnings()), 0, maxWarnings)
+}
+
+func (p *planner) recordWarnings() []string {
+	if p.RecordsUnavailable == nil || len(p.groups) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the groups' sizes are kept only in this status, and would be lost with it: %s", p.RecordsUnavailable)}
 }
 
 func (p *planner) selectionWarnings() (warnings []string) {

@@ -195,8 +195,12 @@ func (w *world) observe() turndown.Observation {
 // pass is one reconcile, if there is a controller, and then five seconds.
 func (w *world) pass() {
 	if w.controllerRuns() {
+		w.Schedule, _ = w.Records.Recover(w.Schedule)
 		plan := turndown.Decide(w.observe())
 		w.Schedule.Status, w.StepErr = plan.Status, nil
+		if w.RecordsUnavailable == nil {
+			w.Records = w.Records.With(w.Schedule, w.Now)
+		}
 		w.alerts = lo.Union(w.alerts, lo.Map(plan.Alerts, func(alert turndown.Note, _ int) string { return alert.Reason }))
 		for _, step := range plan.Steps {
 			if step.Verb == turndown.HandOver && w.StepErr != nil {
@@ -262,4 +266,5 @@ func (w *world) expectDaytime() {
 	expect(w.NodePools).To(HaveEach(HaveField("Annotations", BeEmpty())))
 	expect(w.Nodes).To(HaveEach(HaveField("Spec.Unschedulable", BeFalse())))
 	expect(turndown.Decide(w.observe()).Owes()).To(BeFalse())
+	expect(lo.Values(w.Records)).NotTo(ContainElement(HaveField("NodeGroups", Not(BeEmpty()))))
 }

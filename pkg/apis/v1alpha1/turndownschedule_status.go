@@ -21,7 +21,8 @@ const (
 	TurndownStateWaking       TurndownState = "Waking"
 )
 
-// TurndownScheduleStatus is a report, and also the only record of what to restore. It is written before AWS is changed.
+// TurndownScheduleStatus is a report, and says what to restore. It is written before AWS is changed, and so is a copy
+// in the ConfigMap karpenter-lifecycle-turndown, from which a lost status is recovered.
 type TurndownScheduleStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	// +optional

@@ -69,8 +69,14 @@ func describeChart() {
 			"nodegroupbindings": "get list watch patch", "nodegroupbindings/status": "update",
 			"turndownschedules": "get list watch patch", "turndownschedules/status": "update",
 		}))
-		Expect(roles.Items).To(ConsistOf(And(HaveField("Namespace", objects.Namespace),
-			HaveField("Rules", ConsistOf(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"list"}})))))
+		Expect(roles.Items).To(HaveEach(HaveField("Namespace", objects.Namespace)))
+		Expect(lo.FlatMap(roles.Items, func(role rbacv1.Role, _ int) []rbacv1.PolicyRule { return role.Rules })).To(ConsistOf(
+			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"list"}},
+			rbacv1.PolicyRule{
+				APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{"karpenter-lifecycle-turndown"},
+				Verbs: []string{"get", "create", "patch", "delete"},
+			},
+		))
 		Expect(env.Plugin("doctor")).To(MatchRegexp(`OK +service account kube-system/karpenter may use`))
 	})
 

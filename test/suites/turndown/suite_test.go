@@ -34,6 +34,7 @@ var _ = Describe("Turndown", Ordered, ContinueOnFailure, func() {
 		})
 		Context("by day", daytimeSpecs)
 		Context("keeping one node", keepOneNodeSpecs)
+		Context("when its status is lost", restoreSpecs)
 		Context("under a NodeGroupBinding", bindingSpecs)
 		Context("going to zero nodes", zeroNodeSpecs)
 	})

@@ -30,10 +30,7 @@ func zeroNodeSpecs() {
 		const command = "aws eks update-nodegroup-config --region " + simaws.Region +
 			" --cluster-name sandbox --nodegroup-name karpenter --scaling-config minSize=2,maxSize=4,desiredSize=2"
 		Expect(schedule.Status.WakeCommands).To(ContainElement(command))
-		Expect(eks.NewFromConfig(env.AWS.AdminConfig()).UpdateNodegroupConfig(env.Context, &eks.UpdateNodegroupConfigInput{
-			ClusterName: new(objects.ClusterName), NodegroupName: new("karpenter"),
-			ScalingConfig: &ekstypes.NodegroupScalingConfig{MinSize: new(int32(2)), MaxSize: new(int32(4)), DesiredSize: new(int32(2))},
-		})).Error().NotTo(HaveOccurred())
+		wakeTheControllersGroup()
 		awaitAwake(schedule)
 		Expect(schedule.Status.WokenEarlyUntil).NotTo(BeNil())
 		dev.expectDaytime()
@@ -66,6 +63,15 @@ func zeroNodeSpecs() {
 		awaitAwake(schedule)
 		dev.expectDaytime()
 	})
+}
+
+// wakeTheControllersGroup runs the first of the wake commands.
+func wakeTheControllersGroup() {
+	GinkgoHelper()
+	Expect(eks.NewFromConfig(env.AWS.AdminConfig()).UpdateNodegroupConfig(env.Context, &eks.UpdateNodegroupConfigInput{
+		ClusterName: new(objects.ClusterName), NodegroupName: new("karpenter"),
+		ScalingConfig: &ekstypes.NodegroupScalingConfig{MinSize: new(int32(2)), MaxSize: new(int32(4)), DesiredSize: new(int32(2))},
+	})).Error().NotTo(HaveOccurred())
 }
 
 func expectNothingRunning(schedule *v1alpha1.TurndownSchedule) {

@@ -2,6 +2,7 @@
 package sleep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,8 @@ type memory struct {
 	steps    string
 	stepErr  error
 	failures int
+	// recordsUnavailable is why the last record was refused.
+	recordsUnavailable error
 }
 
 // NewController returns the controller of every TurndownSchedule.
@@ -118,14 +121,23 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (c *Controller) pass(ctx context.Context, name string, last *memory) (turndown.Plan, error) {
-	o, err := c.observe(ctx, name)
+	stored, others, err := c.readSchedules(ctx, name)
+	if err != nil {
+		return turndown.Plan{}, err
+	}
+	store := c.readRecords(ctx)
+	o, err := c.observe(ctx, stored, others, store)
 	if err != nil {
 		return turndown.Plan{}, err
 	}
 	o.StepErr = last.stepErr
+	o.RecordsUnavailable = cmp.Or(o.RecordsUnavailable, last.recordsUnavailable)
+	if _, recovered := o.Records.Recover(stored); recovered {
+		c.warn(stored, turndown.ReasonStatusRecovered, "The schedule has lost its status, and carries on from its record in ConfigMap "+store.key.String())
+	}
 	plan := turndown.Decide(o)
-	saved := o.Schedule.DeepCopy()
-	if err := c.save(ctx, saved, plan); apierrors.IsConflict(err) {
+	saved := stored.DeepCopy()
+	if err := c.save(ctx, saved, plan, store, last); apierrors.IsConflict(err) {
 		return plan, err
 	} else if err != nil {
 		return plan, errors.Join(err, c.take(ctx, saved, lo.Filter(plan.Steps, func(step turndown.Step, _ int) bool { return step.Wakes() })))
@@ -135,14 +147,14 @@ func (c *Controller) pass(ctx context.Context, name string, last *memory) (turnd
 	if fmt.Sprint(last.stepErr) != fmt.Sprint(o.StepErr) {
 		// After a hand-over there may be no next pass to say how it went.
 		o.StepErr = last.stepErr
-		err = c.save(ctx, saved, turndown.Decide(o))
+		err = c.save(ctx, saved, turndown.Decide(o), store, last)
 	}
 	return plan, errors.Join(o.GroupsErr, last.stepErr, err)
 }
 
-// save writes the plan's status. The finalizer is on only while there is something to undo, so a schedule that is
-// awake can be deleted with no controller running.
-func (c *Controller) save(ctx context.Context, schedule *v1alpha1.TurndownSchedule, plan turndown.Plan) error {
+// save writes the plan's status, and then its record. The finalizer is on only while there is something to undo, so a
+// schedule that is awake can be deleted with no controller running.
+func (c *Controller) save(ctx context.Context, schedule *v1alpha1.TurndownSchedule, plan turndown.Plan, store *recordStore, last *memory) error {
 	if plan.Owes() && schedule.DeletionTimestamp == nil {
 		if err := c.editFinalizers(ctx, schedule, controllerutil.AddFinalizer); err != nil {
 			return err
@@ -159,6 +171,14 @@ func (c *Controller) save(ctx context.Context, schedule *v1alpha1.TurndownSchedu
 		c.warn(schedule, alert.Reason, alert.Message)
 	}
 	c.gauges.record(schedule.Name, plan, c.deps.Clock.Now())
+
+	last.recordsUnavailable = nil
+	if err := store.save(ctx, store.records.With(schedule, c.deps.Clock.Now())); errors.Is(err, errNoRecords) {
+		last.recordsUnavailable = err
+	} else if err != nil {
+		last.stepErr = err // The next status says why nothing sleeps.
+		return err
+	}
 	if plan.Owes() {
 		return nil
 	}

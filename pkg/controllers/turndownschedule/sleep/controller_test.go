@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -49,6 +50,8 @@ type fixture struct {
 	kubeClient client.Client
 	controller *sleep.Controller
 	statusErr  error
+	// recordErr fails writes to the ConfigMap of records.
+	recordErr error
 }
 
 func newFixture(t *testing.T, mode v1alpha1.TurndownMode) *fixture {
@@ -64,6 +67,12 @@ func newFixture(t *testing.T, mode v1alpha1.TurndownMode) *fixture {
 		WithObjects(f.host("controller", nil)...).WithObjects(f.host("dns", map[string]string{"k8s-app": "kube-dns"})...).
 		WithIndex(&corev1.Pod{}, "spec.nodeName", func(pod client.Object) []string { return []string{pod.GetName()} }).
 		WithInterceptorFuncs(interceptor.Funcs{
+			Apply: func(ctx context.Context, c client.WithWatch, object runtime.ApplyConfiguration, options ...client.ApplyOption) error {
+				if f.recordErr != nil {
+					return f.recordErr
+				}
+				return c.Apply(ctx, object, options...)
+			},
 			SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, object client.Object, _ ...client.SubResourceUpdateOption) error {
 				if f.statusErr != nil {
 					return f.statusErr

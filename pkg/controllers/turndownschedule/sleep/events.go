@@ -21,7 +21,7 @@ func (c *Controller) announceChanges(ctx context.Context, before, after *v1alpha
 		message := condition(after, v1alpha1.ConditionTypeAsleep).Message
 		log.FromContext(ctx).WithValues("state", state, "detail", message).Info("turndownschedule changed state")
 		c.deps.Recorder.Publish(events.Event{InvolvedObject: after, Type: corev1.EventTypeNormal, Reason: string(state), Message: message})
-		// The saved sizes live only in the status, which goes if the finalizer is forced off. A log outlives it.
+		// A log can be read when the cluster cannot.
 		if len(after.Status.WakeCommands) > 0 {
 			log.FromContext(ctx).WithValues("commands", after.Status.WakeCommands).Info("node groups can be woken by hand")
 		}

@@ -20,19 +20,33 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
-func (c *Controller) observe(ctx context.Context, name string) (turndown.Observation, error) {
-	o := turndown.Observation{Cluster: c.deps.Cluster}
+// readSchedules returns the named schedule and the others, as they are stored.
+func (c *Controller) readSchedules(ctx context.Context, name string) (*v1alpha1.TurndownSchedule, []*v1alpha1.TurndownSchedule, error) {
 	schedules := &v1alpha1.TurndownScheduleList{}
 	if err := c.deps.APIReader.List(ctx, schedules); err != nil {
-		return o, fmt.Errorf("listing turndownschedules, %w", err)
+		return nil, nil, fmt.Errorf("listing turndownschedules, %w", err)
 	}
 	own, others := lo.FilterReject(lo.ToSlicePtr(schedules.Items), func(s *v1alpha1.TurndownSchedule, _ int) bool { return s.Name == name })
 	if len(own) == 0 {
-		return o, apierrors.NewNotFound(v1alpha1.SchemeGroupVersion.WithResource("turndownschedules").GroupResource(), name)
+		return nil, nil, apierrors.NewNotFound(v1alpha1.SchemeGroupVersion.WithResource("turndownschedules").GroupResource(), name)
 	}
-	o.Schedule, o.Others = own[0], others
+	return own[0], others, nil
+}
+
+func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSchedule, others []*v1alpha1.TurndownSchedule, store *recordStore) (turndown.Observation, error) {
+	o := turndown.Observation{Cluster: c.deps.Cluster, Records: store.records}
+	o.Schedule, _ = o.Records.Recover(schedule)
+	for _, other := range others {
+		other, _ = o.Records.Recover(other)
+		o.Others = append(o.Others, other)
+	}
 	// AWS is slow, so it goes first: what Kubernetes says of pods and nodes is then as fresh as it can be.
 	o.Groups, o.GroupsErr = c.observeGroups(ctx, o.Schedule)
+	if errors.Is(store.readErr, errNoRecords) {
+		o.RecordsUnavailable = store.readErr
+	} else {
+		o.GroupsErr = cmp.Or(o.GroupsErr, store.readErr)
+	}
 
 	pools, claims, nodes, pods := &karpv1.NodePoolList{}, &karpv1.NodeClaimList{}, &corev1.NodeList{}, &corev1.PodList{}
 	if err := errors.Join(
