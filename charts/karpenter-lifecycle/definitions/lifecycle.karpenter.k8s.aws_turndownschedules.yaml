@@ -250,8 +250,9 @@ spec:
             - message: sleep and wake must differ
               rule: self.sleep != self.wake
           status:
-            description: TurndownScheduleStatus is a report, and also the only record
-              of what to restore. It is written before AWS is changed.
+            description: |-
+              TurndownScheduleStatus is a report, and says what to restore. It is written before AWS is changed, and so is a copy
+              in the ConfigMap karpenter-lifecycle-turndown, from which a lost status is recovered.
             properties:
               conditions:
                 description: Conditions are Ready and Asleep.
