@@ -10,8 +10,10 @@ type Node struct {
 	Name     string
 	NodePool string
 	ImageID  string
-	Labels   map[string]string
-	State    NodeState
+	// SpecDigest identifies the class's spec that it was launched from. It is empty if specs are not compared.
+	SpecDigest string
+	Labels     map[string]string
+	State      NodeState
 	// Created and Launched are when the claim was made, and when it got its instance.
 	Created, Launched time.Time
 	// Since is when the node became Ready or NotReady.
@@ -22,6 +24,9 @@ type Node struct {
 	// LeavingHealthy adds that it is initialized and Ready.
 	LeavingUnmarked, LeavingHealthy bool
 }
+
+// UnknownSpec is the SpecDigest of a node that was launched from an earlier spec, which nothing recorded.
+const UnknownSpec = "unknown"
 
 // NodeState is how a node is doing.
 type NodeState int

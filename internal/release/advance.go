@@ -8,6 +8,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -39,8 +40,17 @@ func (p *planner) passage() staging.Passage {
 }
 
 func (p *planner) soak() {
-	if c := p.Candidate; c != nil && p.passage().Soak() {
-		p.announce("StagePassed", "Release %s passed stage %s", c.Name, c.Stage)
+	c := p.Candidate
+	if c == nil {
+		return
+	}
+	if approved := p.approved(c.Release); approved != c.Approved && p.seen.History != nil {
+		if c.Approved = approved; approved {
+			p.announce(c.Release, "ReleaseApproved", "Release %s is listed in spec.approved", c.Name)
+		}
+	}
+	if p.passage().Soak() {
+		p.announce(c.Release, "StagePassed", "Release %s passed stage %s", c.Name, c.Stage)
 	}
 }
 
@@ -49,6 +59,13 @@ func (p *planner) closedGate() *wait {
 	if p.rules.spec.Paused {
 		return report.Waiting(v1alpha1.RolloutPaused, "waits, because spec.paused is set")
 	}
+	if history := p.seen.History; history != nil && history.Err != nil {
+		// A step that could not be recorded would be lost with the policy, and a revision may have been rejected unseen.
+		return report.Waiting(v1alpha1.RolloutHistoryUnavailable, "waits for the class's NodeClassRevisions")
+	}
+	if _, urgent := p.urgentUntil(); urgent {
+		return nil
+	}
 	if state := p.rules.calendar.At(p.Now); !state.Open {
 		p.Reached(state.Until)
 		return report.Waiting(v1alpha1.RolloutAwaitingWindow, "waits, because maintenance is %s", state).EndingAt(state.Until)
@@ -56,13 +73,23 @@ func (p *planner) closedGate() *wait {
 	return nil
 }
 
+func (p *planner) urgentUntil() (time.Time, bool) {
+	until, err := apis.ParseTime(p.seen.UrgentUntil)
+	return until, err == nil && !p.Reached(until)
+}
+
+// names reports whether a list in the spec names a release, by its revision or by its images.
 // Only the images that a release changes can name it, or approving one release would approve the next that shares a variant.
+func (p *planner) names(patterns []v1alpha1.ImagePattern, release v1alpha1.Release) bool {
+	return namesRevision(patterns, release) || ami.AnyMatches(patterns, p.changedImages(release.Images))
+}
+
 func (p *planner) approved(release v1alpha1.Release) bool {
-	return p.rules.spec.Approval == v1alpha1.ApprovalManual && ami.AnyMatches(p.rules.spec.Approved, p.changedImages(release.Images))
+	return p.rules.spec.Approval == v1alpha1.ApprovalManual && p.names(p.rules.spec.Approved, release)
 }
 
 func (p *planner) expedited(release v1alpha1.Release) bool {
-	return ami.AnyMatches(p.rules.spec.Expedited, p.changedImages(release.Images))
+	return p.names(p.rules.spec.Expedited, release)
 }
 
 func (p *planner) needsApproval(release v1alpha1.Release) bool {
@@ -89,6 +116,7 @@ func (p *planner) takeNext() bool {
 	}
 	displaced := p.Candidate
 	p.Candidate, p.Waiting = &v1alpha1.Candidate{Release: p.Waiting[i]}, p.Waiting[i+1:]
+	p.Candidate.Release = p.withSpec(p.Candidate.Release, p.seen.SpecDigest)
 	if displaced != nil {
 		p.retire(displaced.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: p.Candidate.Name + " took its place"})
 	}
@@ -124,9 +152,9 @@ func (p *planner) step() bool {
 	case staging.Stayed:
 		return false
 	case staging.SkippedStages:
-		p.announce("ReleaseExpedited", "Release %s skips its soaks", c.Name)
+		p.announce(c.Release, "ReleaseExpedited", "Release %s skips its soaks", c.Name)
 	case staging.EnteredStage:
-		p.announce("StageEntered", "Release %s entered stage %s", c.Name, c.Stage)
+		p.announce(c.Release, "StageEntered", "Release %s entered stage %s", c.Name, c.Stage)
 	case staging.Finished:
 		p.promote()
 	}
@@ -143,7 +171,7 @@ func (p *planner) promote() {
 		p.Stable = nil
 	}
 	staging.Promote(&p.Rollout)
-	p.announce("ReleasePromoted", "Release %s is stable", p.Stable.Name)
+	p.announce(*p.Stable, "ReleasePromoted", "Release %s is stable", p.Stable.Name)
 	if withdrawal != nil {
 		p.retire(*outgoing, *withdrawal)
 	}

@@ -59,7 +59,7 @@ func (p *planner) followSelection() {
 	if !p.lookedUp() || len(p.seen.Lookup.Images) == 0 || len(p.lostVariants()) > 0 {
 		return
 	}
-	found := newRelease(p.seen.Lookup.Images, p.Now)
+	found := p.newRelease(p.seen.Lookup.Images)
 	if i := p.position(found.Images); i >= 0 {
 		known := Known(&p.Rollout)[i]
 		found.FirstSeen, found.Proven = known.FirstSeen, known.Proven || i < len(p.Previous)
@@ -86,7 +86,7 @@ func (p *planner) adoptable(release v1alpha1.Release) bool {
 func (p *planner) adopt(release v1alpha1.Release) {
 	p.Stable = &release
 	p.forgetRejection(release)
-	p.announce("ReleaseAdopted", "Release %s is stable, as the first that this selector found", release.Name)
+	p.announce(release, "ReleaseAdopted", "Release %s is stable, as the first that this selector found", release.Name)
 }
 
 func (p *planner) applyFacts() {
@@ -129,7 +129,7 @@ func (p *planner) admit() {
 	if p.position(p.newest) >= 0 {
 		return
 	}
-	release := newRelease(p.newest, p.Now)
+	release := p.newRelease(p.newest)
 	if p.running() == nil {
 		if p.adoptable(release) {
 			p.adopt(release)
@@ -146,7 +146,7 @@ func (p *planner) admit() {
 		p.Waiting = slices.DeleteFunc(p.Waiting, func(earlier v1alpha1.Release) bool { return len(p.lateVariants(earlier)) > 0 })
 	}
 	p.Waiting = append(p.Waiting, release)
-	p.announce("ReleaseSeen", "Release %s was found", release.Name)
+	p.announce(release, "ReleaseSeen", "Release %s was found", release.Name)
 	if len(p.Waiting) > maxWaiting {
 		p.thinWaiting()
 	}

@@ -19,7 +19,8 @@ import (
 func Selects(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) bool {
 	selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.NodeClassSelector)
 	if err != nil {
-		return RolloutOf(policy, class) != nil
+		marked, _ := governance.Governor(class, v1alpha1.AMIPolicyKind)
+		return RolloutOf(policy, class) != nil || (marked != "" && marked == policy.Name)
 	}
 	return selector.Matches(labels.Set(class.Labels))
 }
@@ -31,6 +32,15 @@ func Governor(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (*v1alp
 
 // RolloutOf returns what a policy has saved about a class, or nil.
 func RolloutOf(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) *v1alpha1.Rollout {
+	rollout := restoredRolloutOf(policy, class)
+	if rollout == nil || (rollout.PolicyUID != "" && rollout.PolicyUID != policy.UID) {
+		return nil
+	}
+	return rollout
+}
+
+// restoredRolloutOf also returns a status that was copied from a backup, and may be far behind the nodes.
+func restoredRolloutOf(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) *v1alpha1.Rollout {
 	i := slices.IndexFunc(policy.Status.NodeClasses, func(rollout v1alpha1.Rollout) bool {
 		return rollout.Name == class.Name && rollout.UID == class.UID
 	})
@@ -44,6 +54,9 @@ func RolloutOf(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) *v1alpha1.
 // They host what Karpenter itself needs, so they go last. A class that no policy governs is always cleared.
 func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (cleared bool, why string) {
 	policy, governed := Governor(policies, class)
+	if missing, marked := governance.Governor(class, v1alpha1.AMIPolicyKind); marked && !governed {
+		return false, fmt.Sprintf("AMIPolicy %s is gone, and EC2NodeClass %s has not been handed back to Karpenter yet", missing, class.Name)
+	}
 	if !governed {
 		return true, ""
 	}
@@ -52,7 +65,7 @@ func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeCl
 	if rollout == nil || rollout.Stable == nil || !lo.ElementsMatch(inStatus, ami.IDs(rollout.Stable.Images)) {
 		return false, fmt.Sprintf("AMIPolicy %s has not settled the stable release of EC2NodeClass %s", policy.Name, class.Name)
 	}
-	if ami.AnyMatches(policy.Spec.Blocked, rollout.Stable.Images) {
+	if Blocks(policy.Spec.Blocked, *rollout.Stable) {
 		return false, fmt.Sprintf("AMIPolicy %s blocks release %s", policy.Name, rollout.Stable.Name)
 	}
 	if rollout.Stable.Proven || (rollout.Nodes == 0 && len(policy.Spec.Stages) == 0) {

@@ -31,7 +31,7 @@ func (p *planner) try(trial *v1alpha1.Trial, tried change, widespread bool) *ver
 	onTrial, others := lo.FilterReject(p.judged, func(node health.Node, _ int) bool { return tried.OnTrial(node) })
 	for _, failure := range p.judge.RecordFailures(trial, health.Comparison{OnTrial: onTrial, Peers: p.peers(others), Widespread: widespread}) {
 		p.result.Accused = append(p.result.Accused, failure.NodeClaim)
-		p.warn("NodeFailed", "NodeClaim %s failed on image %s of release %s: %s", failure.NodeClaim, failure.ImageID, tried.to.Name, failure.Reason)
+		p.warn(*tried.to, "NodeFailed", "NodeClaim %s failed on image %s of release %s: %s", failure.NodeClaim, failure.ImageID, tried.to.Name, failure.Reason)
 	}
 	failures := health.Counted(*trial)
 	if len(failures) < p.rules.maxFailedNodes {

@@ -13,6 +13,12 @@ import (
 type Observation struct {
 	// Selection is what the class selects now.
 	Selection v1alpha1.ImageSelection
+	// SpecDigest identifies the rest of its spec.
+	SpecDigest string
+	// History is nil if no revisions are kept, as before their CRD is installed.
+	History *History
+	// UrgentUntil is the text of the policy's urgent-until annotation.
+	UrgentUntil string
 	// Lookup is the latest attempt to resolve it, or nil if there has been none.
 	Lookup *ami.Lookup
 	// Facts are by image ID. An image without an entry has not been asked about.
@@ -25,4 +31,11 @@ type Observation struct {
 	Nodes []health.Node
 	// Since is when this controller began to lead. Until then, nobody may have been initializing nodes.
 	Since time.Time
+}
+
+// History is a class's NodeClassRevisions.
+type History struct {
+	Revisions []*v1alpha1.NodeClassRevision
+	// Err says why they cannot be read, or could not be written last time.
+	Err error
 }

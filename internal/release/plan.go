@@ -33,6 +33,8 @@ type Event struct {
 	Warning bool
 	Reason  string
 	Message string
+	// Revision names the revision whose timeline gets the step, if one does.
+	Revision string
 	// Rejection is set if the step took a release out of service.
 	Rejection v1alpha1.RejectionReason
 }
@@ -57,10 +59,12 @@ func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) 
 	p := newPlanner(saved, rules, seen, now)
 	p.findJudged()
 	p.applyRetries()
+	p.followSpec()
 	p.followSelection()
 	p.applyFacts()
 	p.readLookup()
 
+	p.reviewRejections()
 	p.judgeTrials()
 	p.removeUnusable()
 	p.admit()
@@ -91,12 +95,13 @@ func (p *planner) findJudged() {
 	p.judged = lo.Reject(p.seen.Nodes, func(node health.Node, _ int) bool { return node.State == health.NodeDisrupted || paused[node.NodePool] })
 }
 
-func (p *planner) announce(reason, format string, args ...any) {
-	p.result.Events = append(p.result.Events, Event{Reason: reason, Message: fmt.Sprintf(format, args...)})
+func (p *planner) announce(about v1alpha1.Release, reason, format string, args ...any) {
+	p.result.Events = append(p.result.Events, Event{Revision: about.Revision, Reason: reason, Message: fmt.Sprintf(format, args...)})
 }
 
-func (p *planner) warn(reason, format string, args ...any) {
-	p.result.Events = append(p.result.Events, Event{Warning: true, Reason: reason, Message: fmt.Sprintf(format, args...)})
+func (p *planner) warn(about v1alpha1.Release, reason, format string, args ...any) {
+	p.announce(about, reason, format, args...)
+	p.result.Events[len(p.result.Events)-1].Warning = true
 }
 
 // running is the release that nodes were last told to run. It is the stable one, unless that was blocked with no fallback.

@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
@@ -50,7 +53,7 @@ func newHistory(t *testing.T, seed uint64) *history {
 		Health:   v1alpha1.ReleaseHealth{MaxFailedNodes: 1 + random.Int32N(3)},
 	}
 	h := &history{
-		world: newWorld(t, spec), random: random, newest: 1, pointer: images(1), broken: sets.New[string](), rejected: sets.New[string](),
+		world: newWorld(t, spec).keepHistory(), random: random, newest: 1, pointer: images(1), broken: sets.New[string](), rejected: sets.New[string](),
 		expedited: sets.New[string](), soaked: map[[2]string]time.Duration{}, admitted: sets.New[[2]string](),
 	}
 	for _, pool := range h.seen.NodePools {
@@ -99,8 +102,14 @@ func (h *history) disturb() {
 			h.spec.Retry = append(h.spec.Retry, id(n, amd), id(n, arm))
 			h.rejected.Delete(id(n, amd), id(n, arm))
 		},
-		"pause": func() { h.spec.Paused = h.random.IntN(3) == 0 },
-		"sleep": func() { h.seen.NodePools[0].PausedUntil = h.now.Add(3 * time.Hour) },
+		"reject": func() {
+			if stored := h.seen.History.Revisions[h.random.IntN(len(h.seen.History.Revisions))]; stored.Spec.Release != name(1) {
+				h.annotate(stored, stored.Annotations == nil)
+			}
+		},
+		"recreate": h.checkResuming,
+		"pause":    func() { h.spec.Paused = h.random.IntN(3) == 0 },
+		"sleep":    func() { h.seen.NodePools[0].PausedUntil = h.now.Add(3 * time.Hour) },
 		"node fails": func() {
 			if node := &h.seen.Nodes[h.random.IntN(len(h.seen.Nodes))]; node.State == health.NodeReady {
 				node.State, node.Since = health.NodeNotReady, h.now
@@ -197,6 +206,20 @@ func (h *history) check() {
 			h.Expect(node.State).NotTo(Equal(health.NodeReady), "Ready node %s is deleted", node.Name)
 		}
 	}
+}
+
+// checkResuming holds the revisions to all that the status knows.
+func (h *history) checkResuming() {
+	h.plan()
+	h.Expect(h.writes(nil).Save).To(BeEmpty(), "revisions are written while nothing changes")
+	before := *h.DeepCopy()
+	h.recreatePolicy(&awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: h.Name}})
+	h.Expect(h.Rejected).To(ConsistOf(before.Rejected))
+	before.Rejected = h.Rejected
+	if h.seen.Lookup == nil {
+		before.Reason, before.Message, before.Until = h.Reason, h.Message, h.Until
+	}
+	h.Expect(h.Rollout).To(BeComparableTo(before, cmpopts.EquateEmpty()))
 }
 
 // checkAdmission holds each image that is new to a pool to the soak of every earlier stage.

@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/revision"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
-
-const maxRejected = 20
 
 // verdict says why a release may not be used.
 type verdict struct {
@@ -23,6 +19,8 @@ type verdict struct {
 	// why reads well after "because".
 	why            string
 	failedImageIDs []string
+	// comment is the text of a rejected annotation.
+	comment string
 }
 
 func withdrawn(format string, args ...any) *verdict {
@@ -34,18 +32,39 @@ func (p *planner) objection(release v1alpha1.Release) *verdict {
 	return cmp.Or(p.refusal(release), p.withdrawal(release), deprecation(p.changedImages(release.Images)))
 }
 
-// refusal returns the reason why a release must never be launched: it is blocked, or it has an image that failed.
+// refusal returns the reason why a release must never be launched: a person has refused it, or it has an image that failed.
 func (p *planner) refusal(release v1alpha1.Release) *verdict {
-	for _, pattern := range p.rules.spec.Blocked {
-		if ami.AnyMatches([]v1alpha1.ImagePattern{pattern}, release.Images) {
-			return &verdict{reason: v1alpha1.RejectionBlocked, why: fmt.Sprintf("spec.blocked lists %q", pattern)}
-		}
+	if v := p.personalRefusal(release); v != nil {
+		return v
 	}
 	for _, rejection := range p.Rejected {
 		for _, id := range rejection.FailedImageIDs {
 			if ami.Has(release.Images, id) {
-				return withdrawn("nodes failed on image %s; add that ID to spec.retry to try it again", id)
+				return barredBy(rejection, id)
 			}
+		}
+	}
+	return nil
+}
+
+func barredBy(rejection v1alpha1.Rejection, imageID string) *verdict {
+	if rejection.Reason == v1alpha1.RejectionManual {
+		return withdrawn("it has image %s, and %s", imageID, rejection.Message)
+	}
+	return withdrawn("nodes failed on image %s; add that ID to spec.retry to try it again", imageID)
+}
+
+// personalRefusal looks at spec.blocked, and at the rejected annotation on every revision of the release.
+func (p *planner) personalRefusal(release v1alpha1.Release) *verdict {
+	for _, pattern := range p.rules.spec.Blocked {
+		if Blocks([]v1alpha1.ImagePattern{pattern}, release) {
+			return &verdict{reason: v1alpha1.RejectionBlocked, why: fmt.Sprintf("spec.blocked lists %q", pattern)}
+		}
+	}
+	for _, stored := range lo.FromPtr(p.seen.History).Revisions {
+		if comment, rejected := revision.RejectedBy(stored); rejected && (stored.Name == release.Revision || ami.Same(stored.Spec.Images, release.Images)) {
+			return &verdict{reason: v1alpha1.RejectionManual, comment: comment, why: fmt.Sprintf(
+				"NodeClassRevision %s is annotated as rejected (%q); kubectl karpenter ami retry lifts that", stored.Name, comment)}
 		}
 	}
 	return nil
@@ -134,8 +153,8 @@ func (p *planner) replaceUnusableStable() {
 		return
 	}
 	if i := p.fallback(); i >= 0 {
-		p.Stable, p.Previous = new(p.Previous[i]), p.Previous[i+1:]
-		p.announce("ReleaseRestored", "Release %s is stable again", p.Stable.Name)
+		p.Stable, p.Previous = new(p.withSpec(p.Previous[i], p.seen.SpecDigest)), p.Previous[i+1:]
+		p.announce(*p.Stable, "ReleaseRestored", "Release %s is stable again", p.Stable.Name)
 	}
 }
 
@@ -148,68 +167,13 @@ func (p *planner) fallback() int {
 
 func (p *planner) rollBack(fallback int, v verdict) {
 	from := staging.RollBack(&p.Rollout, fallback)
+	*p.Stable = p.withSpec(*p.Stable, p.seen.SpecDigest)
 	p.retire(from, v)
-	p.warn("RolledBack", "Release %s is stable again, in place of %s", p.Stable.Name, from.Name)
+	p.warn(*p.Stable, "RolledBack", "Release %s is stable again, in place of %s", p.Stable.Name, from.Name)
 }
 
 func (p *planner) dropCandidate(v verdict) {
 	release := p.Candidate.Release
 	p.Candidate = nil
 	p.retire(release, v)
-}
-
-// retire records a release that has already been taken out of service.
-func (p *planner) retire(release v1alpha1.Release, v verdict) {
-	ids := lo.Reject(lo.Uniq(ami.IDs(release.Images)), func(id string, _ int) bool {
-		return p.inService(health.Node{ImageID: id}) && !slices.Contains(v.failedImageIDs, id)
-	})
-	if len(ids) == 0 {
-		return
-	}
-	p.Rejected = append(p.Rejected, v1alpha1.Rejection{
-		Name: release.Name, Reason: v.reason, Message: v.why, Time: kube.Stamp(p.Now), FirstSeen: release.FirstSeen,
-		ImageIDs: ids, FailedImageIDs: v.failedImageIDs,
-	})
-	if len(p.Rejected) > maxRejected {
-		// The record of a failure is the only kind that bars anything, so it is the last to go.
-		oldest := max(slices.IndexFunc(p.Rejected[:maxRejected], func(r v1alpha1.Rejection) bool { return len(r.FailedImageIDs) == 0 }), 0)
-		p.Rejected = slices.Delete(p.Rejected, oldest, oldest+1)
-	}
-	outcome := lo.Ternary(v.reason == v1alpha1.RejectionUnhealthy, "Rejected", string(v.reason))
-	p.result.Events = append(p.result.Events, Event{
-		Warning: v.reason != v1alpha1.RejectionSuperseded, Reason: "Release" + outcome, Rejection: v.reason,
-		Message: fmt.Sprintf("Release %s is %s, because %s", release.Name, strings.ToLower(outcome), v.why),
-	})
-}
-
-// forgetRejection removes the record of a release that is coming back.
-func (p *planner) forgetRejection(release v1alpha1.Release) (v1alpha1.Rejection, bool) {
-	changedImages := lo.Uniq(ami.IDs(p.changedImages(release.Images)))
-	rejection, i, found := lo.FindIndexOf(p.Rejected, func(r v1alpha1.Rejection) bool {
-		// A record of only some of its new images is no reason to cut its wait short.
-		return lo.Every(ami.IDs(release.Images), r.ImageIDs) && lo.Every(r.ImageIDs, changedImages)
-	})
-	if found {
-		p.Rejected = slices.Delete(p.Rejected, i, i+1)
-	}
-	return rejection, found
-}
-
-// applyRetries acts on the entries of spec.retry that are new. An ID that is listed once more is new.
-func (p *planner) applyRetries() {
-	spent := lo.CountValues(p.Retried)
-	p.Retried = nil
-	for _, id := range p.rules.spec.Retry {
-		id = strings.TrimSpace(id)
-		p.Retried = append(p.Retried, id)
-		if spent[id]--; spent[id] >= 0 {
-			continue
-		}
-		for i, rejection := range p.Rejected {
-			if rejection.Reason == v1alpha1.RejectionUnhealthy && slices.Contains(rejection.ImageIDs, id) {
-				p.Rejected[i].Reason, p.Rejected[i].FailedImageIDs = v1alpha1.RejectionRetried, nil
-				p.announce("RejectionLifted", "Release %s may be tried again", rejection.Name)
-			}
-		}
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -43,10 +45,10 @@ func Known(rollout *v1alpha1.Rollout) []*v1alpha1.Release {
 	return releases
 }
 
-// imagesFor returns the images that a NodePool launches. There are none while no release is usable.
-func imagesFor(rollout *v1alpha1.Rollout, nodePool string) []v1alpha1.Image {
+// releaseFor returns what a NodePool launches. It has no images while no release is usable.
+func releaseFor(rollout *v1alpha1.Rollout, nodePool string) v1alpha1.Release {
 	if rollout.Candidate != nil && slices.Contains(rollout.Candidate.NodePools, nodePool) {
-		return rollout.Candidate.Images
+		return rollout.Candidate.Release
 	}
-	return imagesOf(rollout.Stable)
+	return lo.FromPtr(rollout.Stable)
 }

@@ -1,13 +1,62 @@
 package release
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/revision"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 )
+
+// Start returns the state from which to plan a class: the policy's own status, or else the class's revisions, or else
+// what the class runs. If there is none yet, it says what for.
+func Start(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, seen Observation, now time.Time) (_ *v1alpha1.Rollout, waitingFor string) {
+	history := lo.FromPtr(seen.History)
+	rollout, resolved := RolloutOf(policy, class), true
+	if rollout == nil {
+		if waitingFor = awaitedHistory(policy, class, seen.History, now); waitingFor != "" {
+			return nil, waitingFor
+		}
+		rollout = new(v1alpha1.Rollout)
+		switch restored := restoredRolloutOf(policy, class); {
+		case len(history.Revisions) > 0:
+			*rollout, resolved = resume(class, seen, now)
+		case restored != nil:
+			rollout = restored
+		default:
+			*rollout, resolved = Seed(class, seen.Selection, policy.Status.NodeClasses, now)
+		}
+	}
+	if !resolved {
+		return nil, "Waiting for Karpenter to resolve its status.amis"
+	}
+	rollout = new(*rollout)
+	rollout.PolicyUID = lo.Ternary(seen.History != nil, policy.UID, "")
+	return rollout, ""
+}
+
+// awaitedHistory waits for a restore to finish, but not for ever: the revisions may have been left out of the backup.
+func awaitedHistory(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, history *History, now time.Time) string {
+	if history == nil {
+		return ""
+	}
+	if history.Err != nil && len(history.Revisions) == 0 {
+		return "Waiting to read its NodeClassRevisions: " + history.Err.Error()
+	}
+	limit := lo.Latest(policy.CreationTimestamp.Time, class.CreationTimestamp.Time).Add(governance.HandBackDelay)
+	if missing := revision.Missing(class, history.Revisions); len(missing) > 0 && now.Before(limit) {
+		return fmt.Sprintf("Waiting until %s for NodeClassRevision %s to be restored. The class keeps its stable release meanwhile", words.Time(limit), missing[0])
+	}
+	return ""
+}
 
 // Seed returns the first state of a class that a policy has begun to govern. It starts from what the
 // class runs, so that creating a policy changes no node. A new class starts from the stable release of
@@ -22,9 +71,41 @@ func Seed(class *awsv1.EC2NodeClass, selection v1alpha1.ImageSelection, siblings
 	for _, sibling := range siblings {
 		if sibling.Selection == selection && sibling.Stable != nil {
 			rollout.Selection, rollout.Stable = selection, sibling.Stable.DeepCopy()
-			rollout.Stable.Proven = false
+			rollout.Stable.Proven, rollout.Stable.Revision, rollout.Stable.SpecDigest, rollout.Stable.Edits = false, "", "", nil
 			break
 		}
 	}
 	return rollout, true
+}
+
+// resume returns the state that a class's revisions hold, for a policy that has none of its own.
+// As with Seed, there is none yet if it depends on a status.amis that is behind the class's spec.
+func resume(class *awsv1.EC2NodeClass, seen Observation, now time.Time) (v1alpha1.Rollout, bool) {
+	rollout, handedBack := revision.Resume(seen.History.Revisions)
+	rollout.Name, rollout.UID = class.Name, class.UID
+	launching := newRelease(ami.FromAMIs(class.Status.AMIs), now)
+	same := func(release v1alpha1.Release) bool { return ami.Same(release.Images, launching.Images) }
+	if rollout.Stable != nil && handedBack {
+		// Karpenter has applied any edit since.
+		rollout.Stable.SpecDigest = ""
+	}
+	if len(launching.Images) == 0 || (rollout.Stable != nil && same(*rollout.Stable)) {
+		return rollout, true
+	}
+	// Otherwise status.amis is a moment behind a promotion, or Karpenter has resolved a class that no node has used yet.
+	movedOn := !slices.ContainsFunc(rollout.Previous, same) && slices.ContainsFunc(seen.Nodes, func(node health.Node) bool {
+		return ami.Has(ami.Without(launching.Images, imagesOf(rollout.Stable)), node.ImageID)
+	})
+	if !movedOn && !handedBack && rollout.Stable != nil {
+		return rollout, true
+	}
+	// The revisions are behind the nodes. Going back to what they say would replace every node with an older image.
+	if rollout.Stable != nil && rollout.Selection.Family == seen.Selection.Family {
+		rollout.Stable.CarriedOver = rollout.Selection != seen.Selection
+		rollout.Previous = []v1alpha1.Release{*rollout.Stable}
+	} else {
+		rollout.Previous = lo.Reject(rollout.Previous, func(release v1alpha1.Release, _ int) bool { return rollout.Stable != nil || same(release) })
+	}
+	rollout.Selection, rollout.Stable, rollout.Probation, rollout.Candidate, rollout.Waiting = seen.Selection, &launching, nil, nil, nil
+	return rollout, ami.Resolved(class)
 }

@@ -10,8 +10,10 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -21,7 +23,7 @@ type wait = staging.Wait
 func Troubled(reason v1alpha1.RolloutReason) bool {
 	return slices.Contains([]v1alpha1.RolloutReason{
 		v1alpha1.RolloutInvalidSpec, v1alpha1.RolloutLookupFailed, v1alpha1.RolloutMissingVariant,
-		v1alpha1.RolloutNoUsableRelease, v1alpha1.RolloutStableWithdrawn,
+		v1alpha1.RolloutNoUsableRelease, v1alpha1.RolloutStableWithdrawn, v1alpha1.RolloutHistoryUnavailable,
 	}, reason)
 }
 
@@ -31,10 +33,11 @@ func (p *planner) summarize() {
 		// The controller has just started, and knows less than the status does.
 		return
 	}
-	waits := lo.Compact([]*wait{p.trouble(), p.lookupWait(), p.progress(), p.replacing(), p.refused()})
+	waits := lo.Compact([]*wait{p.trouble(), p.historyWait(), p.lookupWait(), p.progress(), p.replacing(), p.refused()})
 	if len(waits) == 0 {
 		waits = []*wait{{Reason: v1alpha1.RolloutUpToDate, Message: "Every node is on release " + p.Stable.Name}}
 	}
+	waits = lo.Compact(append(waits, p.urgency()))
 	first := waits[0]
 	if first.Reason != p.Reason && (Troubled(first.Reason) || first.Reason == v1alpha1.RolloutAwaitingApproval) {
 		p.result.Events = append(p.result.Events, Event{Warning: Troubled(first.Reason), Reason: string(first.Reason), Message: first.Message})
@@ -59,6 +62,24 @@ func (p *planner) trouble() *wait {
 	if v := cmp.Or(p.withdrawal(*p.Stable), deprecation(p.Stable.Images)); v != nil {
 		return &wait{Reason: v1alpha1.RolloutStableWithdrawn, Message: fmt.Sprintf(
 			"Release %s stays stable although %s, as there is none to roll back to", p.Stable.Name, v.why)}
+	}
+	return nil
+}
+
+func (p *planner) historyWait() *wait {
+	if p.seen.History == nil || p.seen.History.Err == nil {
+		return nil
+	}
+	return report.Waiting(v1alpha1.RolloutHistoryUnavailable, "No release advances until NodeClassRevisions can be read and written: %s", p.seen.History.Err)
+}
+
+// urgency has no reason, and so never comes first.
+func (p *planner) urgency() *wait {
+	if until, urgent := p.urgentUntil(); urgent {
+		return &wait{Message: "The policy is urgent until " + words.Time(until) + ", so no window or freeze delays its replacements"}
+	}
+	if _, err := apis.ParseTime(p.seen.UrgentUntil); err != nil && p.seen.UrgentUntil != "" {
+		return &wait{Message: "The urgent-until annotation is ignored: " + err.Error()}
 	}
 	return nil
 }
@@ -149,7 +170,7 @@ func (p *planner) refused() *wait {
 	if len(p.newest) == 0 || p.position(p.newest) >= 0 {
 		return nil
 	}
-	v := p.objection(newRelease(p.newest, p.Now))
+	v := p.objection(p.newRelease(p.newest))
 	if v == nil {
 		return nil
 	}

@@ -39,6 +39,10 @@ func patterns(n int) []v1alpha1.ImagePattern {
 	return []v1alpha1.ImagePattern{v1alpha1.ImagePattern(name(n))}
 }
 
+func imagesFor(rollout *v1alpha1.Rollout, pool string) []v1alpha1.Image {
+	return releaseFor(rollout, pool).Images
+}
+
 func stageOf(pool string, soak v1alpha1.Duration) v1alpha1.Stage {
 	return v1alpha1.Stage{Name: pool, NodePoolSelector: metav1.LabelSelector{MatchLabels: map[string]string{"ring": pool}}, Soak: soak}
 }
@@ -77,6 +81,7 @@ func (w *world) plan() {
 	for range 2 {
 		w.last = Plan(w.Rollout, NewRules(w.spec), w.seen, w.now)
 		w.Rollout = w.last.Rollout
+		w.record()
 		w.events = append(w.events, lo.Map(w.last.Events, func(e Event, _ int) string { return e.Reason })...)
 	}
 }
@@ -97,7 +102,7 @@ func (w *world) add(pool, arch, imageID string, state health.NodeState) string {
 	w.launched++
 	node := health.Node{
 		Name: fmt.Sprintf("%s-%d", pool, w.launched), NodePool: pool, ImageID: imageID, Labels: map[string]string{corev1.LabelArchStable: arch},
-		State: state, Created: w.now, Launched: w.now, Since: w.now,
+		SpecDigest: w.seen.SpecDigest, State: state, Created: w.now, Launched: w.now, Since: w.now,
 	}
 	w.seen.Nodes = append(w.seen.Nodes, node)
 	return node.Name

@@ -2,9 +2,11 @@ package operator
 
 import (
 	"context"
+	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/karpenter-provider-aws/pkg/controllers/nodeclass"
+	awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
 	"github.com/awslabs/operatorpkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -14,8 +16,8 @@ import (
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/routing"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/releaserouting"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/amipolicy/rollout"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/nodeclass/releasewatch"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/extend"
@@ -25,18 +27,20 @@ import (
 
 // newAMIReleases wires the release watcher and AMIPolicy. No earlier feature may decorate the cloud provider.
 func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
-	policies, err := optional.For(a.kinds, &v1alpha1.AMIPolicy{})
-	if err != nil {
+	policies, policiesErr := optional.For(a.kinds, &v1alpha1.AMIPolicy{})
+	revisions, revisionsErr := optional.For(a.kinds, &v1alpha1.NodeClassRevision{})
+	if err := errors.Join(policiesErr, revisionsErr); err != nil {
 		return feature{}, err
 	}
-	a.AMIProvider = amifamily.Decorate(a.AMIProvider, policies)
 	catalog := amifamily.NewCatalog(a.Clock, ssm.NewFromConfig(a.Config), a.EC2API)
+	router := routing.NewRouter(a.Clock, policies, revisions)
+	a.AMIProvider = router.DecorateImages(a.AMIProvider, func() awsamifamily.Provider { return catalog.NewProvider(a.VersionProvider) })
 	wake := func(upstream controller.Controller, classes handler.EventHandler) controller.Controller {
-		return extend.WithWatch(upstream, func(manager.Manager) source.Source { return policies.Source(releaserouting.AsClassEvents(classes)) })
+		return extend.WithWatch(upstream, func(manager.Manager) source.Source { return policies.Source(routing.AsClassEvents(classes)) })
 	}
 	return feature{
 		decorateCloudProvider: func(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
-			return releaserouting.Decorate(inner, a.GetClient(), policies, func(view client.Client) cloudprovider.CloudProvider {
+			return router.DecorateCloudProvider(inner, a.GetClient(), func(view client.Client) cloudprovider.CloudProvider {
 				return a.newAWSCloudProvider(ctx, view)
 			})
 		},
@@ -55,6 +59,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 				rollout.NewController(rollout.Dependencies{
 					Clock: a.Clock, Client: a.GetClient(), Recorder: a.EventRecorder,
 					Policies: policies, Versions: a.VersionProvider, Catalog: catalog, Instances: a.InstanceProvider,
+					Revisions: revisions, CABundle: a.CABundle,
 				}),
 			)
 			return extend.Replace(controllers, func(upstream *nodeclaimdisruption.Controller) controller.Controller {

@@ -362,11 +362,11 @@ spec:
             - nodeClassSelector
             type: object
           status:
-            description: AMIPolicyStatus is the controller's only memory of a rollout.
-              Launches and drift follow it.
+            description: AMIPolicyStatus says where each rollout is. Launches and
+              drift follow it, and NodeClassRevisions keep a copy.
             properties:
               conditions:
-                description: Conditions are Ready and Progressing.
+                description: Conditions are Ready, Progressing and HistoryRecorded.
                 items:
                   description: Condition aliases the upstream type and adds additional
                     helper methods
@@ -436,11 +436,20 @@ spec:
                       description: Candidate is the release that is passing through
                         the stages.
                       properties:
+                        approved:
+                          description: Approved says that spec.approved lists it.
+                          type: boolean
                         carriedOver:
                           description: CarriedOver says that an earlier selector found
                             the release, and the present one has found nothing usable
                             yet.
                           type: boolean
+                        edits:
+                          description: Edits names the fields of the class that a
+                            staged edit changed.
+                          items:
+                            type: string
+                          type: array
                         failures:
                           description: Failures has an entry for each node that failed
                             on the release.
@@ -531,6 +540,10 @@ spec:
                             release for joinTimeout, or that a rollback returned to
                             it.
                           type: boolean
+                        revision:
+                          description: Revision names the NodeClassRevision that holds
+                            these images and the class's spec.
+                          type: string
                         soakedSeconds:
                           description: SoakedSeconds is what this stage's soak had
                             counted before that.
@@ -540,6 +553,9 @@ spec:
                           description: SoakingSince is when the soak last began to
                             count. It is unset while the soak does not count.
                           format: date-time
+                          type: string
+                        specDigest:
+                          description: SpecDigest identifies that spec.
                           type: string
                         stage:
                           description: Stage is the stage that it entered last.
@@ -562,6 +578,10 @@ spec:
                         on any image.
                       format: int32
                       type: integer
+                    policyUID:
+                      description: PolicyUID tells this policy's own status from one
+                        that a restore has copied into it.
+                      type: string
                     previous:
                       description: Previous releases are what a rollback returns to.
                         The newest is first.
@@ -574,6 +594,12 @@ spec:
                               found the release, and the present one has found nothing
                               usable yet.
                             type: boolean
+                          edits:
+                            description: Edits names the fields of the class that
+                              a staged edit changed.
+                            items:
+                              type: string
+                            type: array
                           firstSeen:
                             description: FirstSeen is when the policy first saw the
                               release.
@@ -621,6 +647,13 @@ spec:
                               the release for joinTimeout, or that a rollback returned
                               to it.
                             type: boolean
+                          revision:
+                            description: Revision names the NodeClassRevision that
+                              holds these images and the class's spec.
+                            type: string
+                          specDigest:
+                            description: SpecDigest identifies that spec.
+                            type: string
                         required:
                         - firstSeen
                         - images
@@ -671,6 +704,14 @@ spec:
                         description: Rejection records a release that was taken out
                           of service.
                         properties:
+                          comment:
+                            description: Comment is the text of the rejected annotation.
+                            type: string
+                          edits:
+                            description: Edits is set for a staged edit.
+                            items:
+                              type: string
+                            type: array
                           failedImageIDs:
                             description: FailedImageIDs are those on which nodes failed.
                               No release that has one of them is launched.
@@ -701,6 +742,33 @@ spec:
                             type: integer
                           reason:
                             description: Reason says what took it out.
+                            type: string
+                          revision:
+                            description: Revision names its NodeClassRevision.
+                            type: string
+                          selection:
+                            description: Selection is what the class selected at the
+                              time. The release can return only while it selects the
+                              same.
+                            properties:
+                              family:
+                                description: Family is the family of the alias, or
+                                  else the class's amiFamily.
+                                type: string
+                              kubernetesVersion:
+                                description: KubernetesVersion is set for an alias,
+                                  whose images depend on it.
+                                type: string
+                              terms:
+                                description: Terms is a digest of amiSelectorTerms.
+                                type: string
+                            required:
+                            - family
+                            - terms
+                            type: object
+                          specDigest:
+                            description: SpecDigest is set if the class's spec differed
+                              from that of the revision that took its place.
                             type: string
                           time:
                             description: Time is when it was taken out.
@@ -740,6 +808,10 @@ spec:
                       - family
                       - terms
                       type: object
+                    specDigest:
+                      description: SpecDigest identifies the class's spec as it was
+                        last acted on.
+                      type: string
                     stable:
                       description: Stable is the release in the class's status.amis.
                         Without one, nothing launches.
@@ -749,6 +821,12 @@ spec:
                             the release, and the present one has found nothing usable
                             yet.
                           type: boolean
+                        edits:
+                          description: Edits names the fields of the class that a
+                            staged edit changed.
+                          items:
+                            type: string
+                          type: array
                         firstSeen:
                           description: FirstSeen is when the policy first saw the
                             release.
@@ -796,6 +874,13 @@ spec:
                             release for joinTimeout, or that a rollback returned to
                             it.
                           type: boolean
+                        revision:
+                          description: Revision names the NodeClassRevision that holds
+                            these images and the class's spec.
+                          type: string
+                        specDigest:
+                          description: SpecDigest identifies that spec.
+                          type: string
                       required:
                       - firstSeen
                       - images
@@ -822,6 +907,12 @@ spec:
                               found the release, and the present one has found nothing
                               usable yet.
                             type: boolean
+                          edits:
+                            description: Edits names the fields of the class that
+                              a staged edit changed.
+                            items:
+                              type: string
+                            type: array
                           firstSeen:
                             description: FirstSeen is when the policy first saw the
                               release.
@@ -869,6 +960,13 @@ spec:
                               the release for joinTimeout, or that a rollback returned
                               to it.
                             type: boolean
+                          revision:
+                            description: Revision names the NodeClassRevision that
+                              holds these images and the class's spec.
+                            type: string
+                          specDigest:
+                            description: SpecDigest identifies that spec.
+                            type: string
                         required:
                         - firstSeen
                         - images

@@ -18,7 +18,8 @@ subjects:
 
 {{/*
 A ClusterRole and its binding for the controller to read one of our kinds and write its status.
-Takes (dict "root" $ "resource" PLURAL), and "finalizers" true if the controller puts one on the objects.
+Takes (dict "root" $ "resource" PLURAL), and "finalizers" true if the controller puts one on the objects,
+and "writes" PLURAL for a kind that the controller writes on its behalf.
 */}}
 {{- define "karpenter-lifecycle.kindRole" -}}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -34,6 +35,11 @@ rules:
   - apiGroups: [lifecycle.karpenter.k8s.aws]
     resources: [{{ .resource }}/status]
     verbs: [update]
+  {{- with .writes }}
+  - apiGroups: [lifecycle.karpenter.k8s.aws]
+    resources: [{{ . }}]
+    verbs: [get, list, watch, create, update, delete]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

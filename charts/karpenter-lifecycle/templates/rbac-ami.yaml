@@ -1,1 +1,1 @@
-{{ include "karpenter-lifecycle.kindRole" (dict "root" $ "resource" "amipolicies") }}
+{{ include "karpenter-lifecycle.kindRole" (dict "root" $ "resource" "amipolicies" "writes" "nodeclassrevisions") }}

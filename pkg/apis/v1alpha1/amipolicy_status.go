@@ -6,15 +6,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// AMIPolicyConditionProgressing is true while some release is on its way to some node.
-const AMIPolicyConditionProgressing = "Progressing"
+const (
+	// AMIPolicyConditionProgressing is true while some release is on its way to some node.
+	AMIPolicyConditionProgressing = "Progressing"
+	// AMIPolicyConditionHistoryRecorded is true while NodeClassRevisions are kept, from which the policy could resume.
+	AMIPolicyConditionHistoryRecorded = "HistoryRecorded"
+)
 
-// AMIPolicyStatus is the controller's only memory of a rollout. Launches and drift follow it.
+// AMIPolicyStatus says where each rollout is. Launches and drift follow it, and NodeClassRevisions keep a copy.
 type AMIPolicyStatus struct {
 	// ObservedGeneration is the generation that this status answers.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready and Progressing.
+	// Conditions are Ready, Progressing and HistoryRecorded.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -34,6 +38,12 @@ type Rollout struct {
 	// Selection is what the class selected when these releases were found.
 	// +optional
 	Selection ImageSelection `json:"selection,omitzero"`
+	// SpecDigest identifies the class's spec as it was last acted on.
+	// +optional
+	SpecDigest string `json:"specDigest,omitempty"`
+	// PolicyUID tells this policy's own status from one that a restore has copied into it.
+	// +optional
+	PolicyUID types.UID `json:"policyUID,omitempty"`
 
 	// Reason says in one word what the rollout is doing or waiting for.
 	// +optional
@@ -85,6 +95,15 @@ type ImageSelection struct {
 type Release struct {
 	// Name is the version in the name of the newest image, or else that name.
 	Name string `json:"name"`
+	// Revision names the NodeClassRevision that holds these images and the class's spec.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// SpecDigest identifies that spec.
+	// +optional
+	SpecDigest string `json:"specDigest,omitempty"`
+	// Edits names the fields of the class that a staged edit changed.
+	// +optional
+	Edits []string `json:"edits,omitempty"`
 	// FirstSeen is when the policy first saw the release.
 	FirstSeen metav1.Time `json:"firstSeen"`
 	// Nodes is the number of nodes on the release.
@@ -130,6 +149,9 @@ type Candidate struct {
 	// NodePools launch the candidate in place of the stable release.
 	// +optional
 	NodePools []string `json:"nodePools,omitempty"`
+	// Approved says that spec.approved lists it.
+	// +optional
+	Approved bool `json:"approved,omitempty"`
 	// HealthyNodes is the number of nodes of this stage that are healthy on it.
 	HealthyNodes int32 `json:"healthyNodes"`
 	// SoakingSince is when the soak last began to count. It is unset while the soak does not count.
@@ -164,6 +186,21 @@ type NodeFailure struct {
 type Rejection struct {
 	// Name is the name of the release.
 	Name string `json:"name"`
+	// Revision names its NodeClassRevision.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// SpecDigest is set if the class's spec differed from that of the revision that took its place.
+	// +optional
+	SpecDigest string `json:"specDigest,omitempty"`
+	// Edits is set for a staged edit.
+	// +optional
+	Edits []string `json:"edits,omitempty"`
+	// Selection is what the class selected at the time. The release can return only while it selects the same.
+	// +optional
+	Selection ImageSelection `json:"selection,omitzero"`
+	// Comment is the text of the rejected annotation.
+	// +optional
+	Comment string `json:"comment,omitempty"`
 	// Reason says what took it out.
 	Reason RejectionReason `json:"reason"`
 	// Message gives the evidence.
@@ -181,6 +218,9 @@ type Rejection struct {
 	FailedImageIDs []string `json:"failedImageIDs,omitempty"`
 }
 
+// Bars reports whether the record itself keeps a release from launching. Other causes are looked at afresh each time.
+func (r Rejection) Bars() bool { return r.Reason == RejectionUnhealthy || r.Reason == RejectionManual }
+
 // RejectionReason says what took a release out of service.
 type RejectionReason string
 
@@ -191,6 +231,7 @@ const (
 	RejectionWithdrawn  RejectionReason = "Withdrawn"
 	RejectionSuperseded RejectionReason = "Superseded"
 	RejectionRetried    RejectionReason = "Retried"
+	RejectionManual     RejectionReason = "Manual"
 )
 
 // RolloutReason says what a rollout is doing or waiting for.
@@ -198,20 +239,21 @@ type RolloutReason string
 
 // The values of RolloutReason.
 const (
-	RolloutUpToDate         RolloutReason = "UpToDate"
-	RolloutResolving        RolloutReason = "Resolving"
-	RolloutMinimumAge       RolloutReason = "MinimumAge"
-	RolloutAwaitingNodes    RolloutReason = "AwaitingNodes"
-	RolloutStageAsleep      RolloutReason = "StageAsleep"
-	RolloutSoaking          RolloutReason = "Soaking"
-	RolloutAwaitingApproval RolloutReason = "AwaitingApproval"
-	RolloutAwaitingWindow   RolloutReason = "AwaitingWindow"
-	RolloutPaused           RolloutReason = "Paused"
-	RolloutReplacingNodes   RolloutReason = "ReplacingNodes"
-	RolloutNewestRefused    RolloutReason = "NewestRefused"
-	RolloutMissingVariant   RolloutReason = "MissingVariant"
-	RolloutLookupFailed     RolloutReason = "LookupFailed"
-	RolloutStableWithdrawn  RolloutReason = "StableWithdrawn"
-	RolloutNoUsableRelease  RolloutReason = "NoUsableRelease"
-	RolloutInvalidSpec      RolloutReason = ReasonInvalidSpec
+	RolloutUpToDate           RolloutReason = "UpToDate"
+	RolloutResolving          RolloutReason = "Resolving"
+	RolloutMinimumAge         RolloutReason = "MinimumAge"
+	RolloutAwaitingNodes      RolloutReason = "AwaitingNodes"
+	RolloutStageAsleep        RolloutReason = "StageAsleep"
+	RolloutSoaking            RolloutReason = "Soaking"
+	RolloutAwaitingApproval   RolloutReason = "AwaitingApproval"
+	RolloutAwaitingWindow     RolloutReason = "AwaitingWindow"
+	RolloutPaused             RolloutReason = "Paused"
+	RolloutReplacingNodes     RolloutReason = "ReplacingNodes"
+	RolloutNewestRefused      RolloutReason = "NewestRefused"
+	RolloutMissingVariant     RolloutReason = "MissingVariant"
+	RolloutLookupFailed       RolloutReason = "LookupFailed"
+	RolloutStableWithdrawn    RolloutReason = "StableWithdrawn"
+	RolloutNoUsableRelease    RolloutReason = "NoUsableRelease"
+	RolloutHistoryUnavailable RolloutReason = "HistoryUnavailable"
+	RolloutInvalidSpec        RolloutReason = ReasonInvalidSpec
 )

@@ -27,6 +27,7 @@ type Kind[T client.Object] struct {
 	// objects outlives a failure, so that deletions can be delivered once it ends.
 	objects     map[string]T
 	unreadable  error
+	absent      bool
 	subscribers []subscriber
 }
 
@@ -63,6 +64,13 @@ func (k *Kind[T]) Get(ctx context.Context, name string) (T, error) {
 		return nil
 	})
 	return object, err
+}
+
+// Installed is false if the CRD was absent when the kind was last read.
+func (k *Kind[T]) Installed() bool {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return !k.absent
 }
 
 func (k *Kind[T]) read(ctx context.Context, view func() error) error {

@@ -124,6 +124,7 @@ func (k *Kind[T]) apply(eventType watch.EventType, object T) {
 	})
 }
 
+// replace takes nil for a kind whose CRD is absent.
 func (k *Kind[T]) replace(objects map[string]T) {
 	k.commit(func() (changes []change) {
 		for name, previous := range k.objects {
@@ -141,7 +142,7 @@ func (k *Kind[T]) replace(objects map[string]T) {
 				changes = append(changes, change{before: previous, after: current})
 			}
 		}
-		k.unreadable = nil
+		k.unreadable, k.absent = nil, objects == nil
 		return changes
 	})
 }

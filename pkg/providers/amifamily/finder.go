@@ -2,6 +2,7 @@
 package amifamily
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	awserrors "github.com/aws/karpenter-provider-aws/pkg/errors"
 	awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/ssm"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/version"
 	"github.com/aws/smithy-go"
 	"github.com/patrickmn/go-cache"
 	"github.com/samber/lo"
@@ -40,15 +42,22 @@ type finder struct {
 	ec2   sdk.EC2API
 }
 
-// find resolves a query as upstream would with empty caches, except that one failed call fails it all.
-func (f finder) find(ctx context.Context, query Query) ([]v1alpha1.Image, error) {
+// list resolves a class as upstream does, except that one failed call fails it all.
+func (f finder) list(ctx context.Context, class *awsv1.EC2NodeClass, versions version.Provider, parameters *strictParameters) (awsamifamily.AMIs, error) {
 	ctx, cancel := context.WithTimeout(ctx, callsTimeout)
 	defer cancel()
-	parameters := &strictParameters{api: f.ssm}
-	upstream := awsamifamily.NewDefaultProvider(f.clock, fixedVersion(query.key.kubernetesVersion), parameters, f.ec2, cache.New(cache.NoExpiration, 0))
-	amis, err := upstream.List(ctx, &awsv1.EC2NodeClass{Spec: awsv1.EC2NodeClassSpec{AMISelectorTerms: query.terms}})
+	amis, err := awsamifamily.NewDefaultProvider(f.clock, versions, parameters, f.ec2, newCache()).List(ctx, class)
+	return lo.Ternary(parameters.failure == nil, amis, nil), cmp.Or(parameters.failure, err)
+}
+
+func newCache() *cache.Cache { return cache.New(cache.NoExpiration, 0) }
+
+// find resolves a query afresh.
+func (f finder) find(ctx context.Context, query Query) ([]v1alpha1.Image, error) {
+	parameters := &strictParameters{api: f.ssm, answers: newCache()}
+	amis, err := f.list(ctx, &awsv1.EC2NodeClass{Spec: awsv1.EC2NodeClassSpec{AMISelectorTerms: query.terms}}, fixedVersion(query.key.kubernetesVersion), parameters)
 	if parameters.failure != nil {
-		return nil, parameters.failure
+		return nil, err
 	}
 	if parameters.absent > 0 && parameters.present == 0 && query.key.kubernetesVersion != "" {
 		// Upstream makes an error of an alias with no parameters, but asking again will not help a mistyped version.
@@ -111,6 +120,21 @@ func summarize(doing string, err error) error {
 	return fmt.Errorf("%s, %w", doing, err)
 }
 
+// NewProvider returns a provider like upstream's, which shares no cache with it and starts from nothing.
+func (c *Catalog) NewProvider(versions version.Provider) awsamifamily.Provider {
+	return privateProvider{finder: c.finder, versions: versions, answers: newCache()}
+}
+
+type privateProvider struct {
+	finder
+	versions version.Provider
+	answers  *cache.Cache
+}
+
+func (p privateProvider) List(ctx context.Context, class *awsv1.EC2NodeClass) (awsamifamily.AMIs, error) {
+	return p.list(ctx, class, p.versions, &strictParameters{api: p.ssm, answers: p.answers})
+}
+
 type fixedVersion string
 
 func (v fixedVersion) Get(context.Context) string { return string(v) }
@@ -118,6 +142,7 @@ func (v fixedVersion) Get(context.Context) string { return string(v) }
 // strictParameters remembers a failure, which upstream would take to mean that the variant does not exist.
 type strictParameters struct {
 	api             sdk.SSMAPI
+	answers         *cache.Cache
 	failure         error
 	present, absent int
 }
@@ -126,10 +151,15 @@ func (s *strictParameters) Get(ctx context.Context, parameter ssm.Parameter) (st
 	if s.failure != nil {
 		return "", s.failure
 	}
+	if answer, ok := s.answers.Get(parameter.CacheKey()); ok {
+		s.present++
+		return fmt.Sprint(answer), nil
+	}
 	output, err := s.api.GetParameter(ctx, parameter.GetParameterInput())
 	switch {
 	case err == nil:
 		s.present++
+		s.answers.Set(parameter.CacheKey(), lo.FromPtr(output.Parameter.Value), parameter.GetCacheDuration())
 		return lo.FromPtr(output.Parameter.Value), nil
 	case awserrors.IsNotFound(err):
 		s.absent++

@@ -68,17 +68,19 @@ func TestWhatUpstreamIsGiven(t *testing.T) {
 		given func(*gate)
 		want  string
 	}{
-		"governed":                      {func(*gate) {}, "ami-stable"},
-		"nameless":                      {func(g *gate) { g.class.Name = "" }, "ami-newest"},
-		"policy deleted":                {func(g *gate) { g.store.policies = nil }, "ami-newest"},
-		"policy just created":           {func(g *gate) { g.store.policies[0].Status.NodeClasses = nil }, "ami-running"},
-		"policy created during an edit": {func(g *gate) { g.store.policies[0].Status.NodeClasses = nil; g.pin() }, "ami-newest"},
-		"selector edited":               {(*gate).pin, anError},
-		"selector matches nothing":      {func(g *gate) { g.pin(); g.upstream.amis = nil }, ""},
-		"unreadable":                    {(*gate).forbid, "ami-running"},
-		"unreadable and unmarked":       {func(g *gate) { g.forbid(); g.class.Annotations = nil }, "ami-newest"},
-		"unreadable, another edit":      {func(g *gate) { lo.Must(g.list()); g.forbid(); g.class.Generation++ }, "ami-running"},
-		"unreadable, selector edited":   {func(g *gate) { lo.Must(g.list()); g.forbid(); g.pin() }, anError},
+		"governed":                        {func(*gate) {}, "ami-stable"},
+		"nameless":                        {func(g *gate) { g.class.Name = "" }, "ami-newest"},
+		"policy deleted":                  {func(g *gate) { g.store.policies = nil }, "ami-running"},
+		"handed back":                     {func(g *gate) { g.store.policies, g.class.Annotations = nil, nil }, "ami-newest"},
+		"policy deleted, selector edited": {func(g *gate) { g.store.policies = nil; g.pin() }, "ami-newest"},
+		"policy just created":             {func(g *gate) { g.store.policies[0].Status.NodeClasses = nil }, "ami-running"},
+		"policy created during an edit":   {func(g *gate) { g.store.policies[0].Status.NodeClasses = nil; g.pin() }, "ami-newest"},
+		"selector edited":                 {(*gate).pin, anError},
+		"selector matches nothing":        {func(g *gate) { g.pin(); g.upstream.amis = nil }, ""},
+		"unreadable":                      {(*gate).forbid, "ami-running"},
+		"unreadable and unmarked":         {func(g *gate) { g.forbid(); g.class.Annotations = nil }, "ami-newest"},
+		"unreadable, another edit":        {func(g *gate) { lo.Must(g.list()); g.forbid(); g.class.Generation++ }, "ami-running"},
+		"unreadable, selector edited":     {func(g *gate) { lo.Must(g.list()); g.forbid(); g.pin() }, anError},
 	} {
 		t.Run(title, func(t *testing.T) {
 			g := newGate(t)

@@ -7,10 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
 )
 
 var _ = Describe("A rollout", func() {
@@ -108,7 +106,7 @@ var _ = Describe("A rollout", func() {
 		By("handing the class back to upstream once the policy is known to be deleted")
 		Expect(env.InstallChart()).To(Succeed())
 		env.ExpectDeleted(f.policy)
-		Eventually(func() map[string]string { return environment.Current(env, f.class).Annotations }).ShouldNot(HaveKey(apis.GovernedByAnnotationKey))
+		f.letTenMinutesPass()
 		Eventually(f.statusAMIs).Should(ConsistOf(next.ImageIDs()))
 	})
 })

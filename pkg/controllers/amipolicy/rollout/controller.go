@@ -1,5 +1,5 @@
 // Package rollout carries out AMIPolicies. It observes, has package release plan, saves the plan, and only then acts.
-// It owns the Ready and Progressing conditions of a policy, and the policy's mark on an EC2NodeClass.
+// It owns the conditions of a policy, the policy's marks on an EC2NodeClass, and the class's NodeClassRevisions.
 package rollout
 
 import (
@@ -24,9 +24,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 )
 
@@ -45,6 +44,10 @@ type Dependencies struct {
 	Versions  version.Provider
 	Catalog   *amifamily.Catalog
 	Instances instance.Provider
+	// Revisions may be nil, to keep no history.
+	Revisions revisionStore
+	// CABundle is part of upstream's hash of a class.
+	CABundle *string
 }
 
 // Controller handles every policy in one reconcile, because which of them governs a class depends on them all.
@@ -54,13 +57,15 @@ type Controller struct {
 	since time.Time
 	// reclaimed are the NodeClaims whose instance was found not to be running.
 	reclaimed sets.Set[string]
+	// ledgers are by class.
+	ledgers map[string]*ledger
 	// fleet is how many NodeClaims the last plan read.
 	fleet atomic.Int64
 }
 
 // NewController returns the controller of AMIPolicies.
 func NewController(dependencies Dependencies) *Controller {
-	return &Controller{Dependencies: dependencies, meter: newMeter(), reclaimed: sets.New[string]()}
+	return &Controller{Dependencies: dependencies, meter: newMeter(), reclaimed: sets.New[string](), ledgers: map[string]*ledger{}}
 }
 
 func (c *Controller) Name() string { return "amipolicy.rollout" }
@@ -77,42 +82,33 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	classes := lo.ToSlicePtr(list.Items)
 	policies, unreadable := c.Policies.List(ctx)
 	if unreadable != nil {
-		c.warnOfHold(classes, unreadable)
+		c.warnUnreadable(classes, unreadable)
 		return reconcile.Result{RequeueAfter: resync}, nil
 	}
 
-	errs := lo.Map(classes, func(class *awsv1.EC2NodeClass, _ int) error { return c.mark(ctx, class, policies) })
-	wake := c.Clock.Now().Add(resync)
-	if len(policies) > 0 {
-		w, err := c.observe(ctx, classes, policies)
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		for _, policy := range policies {
-			plan := c.plan(ctx, policy, w)
-			errs, wake = append(errs, c.apply(ctx, policy, plan, w)), plan.wakeBefore(wake)
+	w, err := c.observe(ctx, classes, policies)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	next := report.Timer{Now: w.now, Wake: w.now.Add(resync)}
+	errs := lo.Map(classes, func(class *awsv1.EC2NodeClass, _ int) error {
+		handBackAt, err := c.mark(ctx, class, w)
+		next.Reached(handBackAt)
+		return err
+	})
+	for _, policy := range policies {
+		plan := c.plan(ctx, policy, w)
+		errs = append(errs, c.apply(ctx, policy, plan, w))
+		for _, class := range plan.classes {
+			next.Reached(class.Wake)
 		}
 	}
+	errs = append(errs, c.recordUngoverned(ctx, w))
 	c.meter.measure(policies)
 	if err := errors.Join(errs...); err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: max(wake.Sub(c.Clock.Now()), time.Millisecond)}, nil
-}
-
-func (c *Controller) mark(ctx context.Context, class *awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) error {
-	var name string
-	if policy, governed := release.Governor(policies, class); governed {
-		name = policy.Name
-	}
-	marked := class.DeepCopy()
-	if !governance.SetGovernor(marked, v1alpha1.AMIPolicyKind, name) {
-		return nil
-	}
-	if err := c.Client.Patch(ctx, marked, client.MergeFromWithOptions(class, client.MergeFromWithOptimisticLock{})); !settled(err) {
-		return fmt.Errorf("marking nodeclass %s, %w", class.Name, err)
-	}
-	return nil
+	return reconcile.Result{RequeueAfter: max(next.Wake.Sub(c.Clock.Now()), time.Millisecond)}, nil
 }
 
 // apply leaves the policy as it was saved. It acts on nothing that failed to save.
@@ -128,6 +124,7 @@ func (c *Controller) apply(ctx context.Context, policy *v1alpha1.AMIPolicy, plan
 	}
 	var errs []error
 	for _, class := range plan.classes {
+		errs = append(errs, c.recordRollout(ctx, policy, class, w))
 		for _, name := range class.Delete {
 			errs = append(errs, c.deleteBroken(ctx, policy, w.claims[name]))
 		}

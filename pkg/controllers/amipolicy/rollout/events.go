@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
@@ -11,6 +12,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 )
@@ -33,7 +35,7 @@ func (c *Controller) publish(ctx context.Context, policy *v1alpha1.AMIPolicy, pl
 	}
 }
 
-func (c *Controller) warnOfHold(classes []*awsv1.EC2NodeClass, cause error) {
+func (c *Controller) warnUnreadable(classes []*awsv1.EC2NodeClass, cause error) {
 	for _, class := range classes {
 		if policy, marked := governance.Governor(class, v1alpha1.AMIPolicyKind); marked {
 			c.Recorder.Publish(events.Event{
@@ -41,6 +43,16 @@ func (c *Controller) warnOfHold(classes []*awsv1.EC2NodeClass, cause error) {
 				Message: fmt.Sprintf("Keeping status.amis as it is until AMIPolicy %s can be read: %s", policy, cause),
 			})
 		}
+	}
+}
+
+func policyMissingEvent(class *awsv1.EC2NodeClass, handBackAt time.Time) events.Event {
+	policy, _ := governance.Governor(class, v1alpha1.AMIPolicyKind)
+	return events.Event{
+		InvolvedObject: class, Type: corev1.EventTypeWarning, Reason: "AMIPolicyMissing",
+		DedupeValues: []string{string(class.UID), handBackAt.String()}, DedupeTimeout: governance.HandBackDelay,
+		Message: fmt.Sprintf("AMIPolicy %s is gone, or no longer selects this class. The class keeps its stable revision until %s, and then gets whatever its spec resolves to. Apply the policy again, or pin the class",
+			policy, words.Time(handBackAt)),
 	}
 }
 

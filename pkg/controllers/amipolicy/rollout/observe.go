@@ -34,12 +34,21 @@ type world struct {
 	policies          []*v1alpha1.AMIPolicy
 	classes           []*awsv1.EC2NodeClass
 	claims            map[string]*karpv1.NodeClaim
-	// pools and nodes are by class.
-	pools map[string][]staging.NodePool
-	nodes map[string][]health.Node
+	// hasHistory is false while the CRD of NodeClassRevisions is absent.
+	hasHistory   bool
+	revisionsErr error
+	// These are by class.
+	revisions map[string][]*v1alpha1.NodeClassRevision
+	pools     map[string][]staging.NodePool
+	nodes     map[string][]health.Node
 }
 
 func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) (*world, error) {
+	w := &world{now: c.Clock.Now(), policies: policies, classes: byName(classes)}
+	c.readRevisions(ctx, w)
+	if len(policies) == 0 && len(w.revisions) == 0 {
+		return w, nil
+	}
 	pools, claims, nodes := &karpv1.NodePoolList{}, &karpv1.NodeClaimList{}, &corev1.NodeList{}
 	if err := errors.Join(
 		c.Client.List(ctx, pools, client.UnsafeDisableDeepCopy),
@@ -49,10 +58,8 @@ func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass,
 		return nil, fmt.Errorf("listing nodepools and their nodes, %w", err)
 	}
 	c.fleet.Store(int64(len(claims.Items)))
-	w := &world{
-		now: c.Clock.Now(), kubernetesVersion: c.Versions.Get(ctx), catalog: c.Catalog.Snapshot(), policies: policies, classes: byName(classes),
-		claims: make(map[string]*karpv1.NodeClaim, len(claims.Items)), pools: map[string][]staging.NodePool{}, nodes: map[string][]health.Node{},
-	}
+	w.kubernetesVersion, w.catalog = c.Versions.Get(ctx), c.Catalog.Snapshot()
+	w.claims, w.pools, w.nodes = make(map[string]*karpv1.NodeClaim, len(claims.Items)), map[string][]staging.NodePool{}, map[string][]health.Node{}
 	for _, pool := range byName(lo.ToSlicePtr(pools.Items)) {
 		class := className(pool.Spec.Template.Spec.NodeClassRef)
 		until, _ := apis.PausedUntil(pool, w.now)
@@ -88,8 +95,9 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) health.Node {
 	conditions := claim.StatusConditions(status.WithObservedOnly())
 	described := health.Node{
 		Name: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID, Labels: claim.Labels,
-		Created:  claim.CreationTimestamp.Time,
-		Launched: lo.Latest(claim.CreationTimestamp.Time, lo.FromPtr(conditions.Get(karpv1.ConditionTypeLaunched)).LastTransitionTime.Time),
+		SpecDigest: cmp.Or(claim.Annotations[apis.SpecDigestAnnotationKey], health.UnknownSpec),
+		Created:    claim.CreationTimestamp.Time,
+		Launched:   lo.Latest(claim.CreationTimestamp.Time, lo.FromPtr(conditions.Get(karpv1.ConditionTypeLaunched)).LastTransitionTime.Time),
 	}
 	initialized := conditions.Get(karpv1.ConditionTypeInitialized)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/karpenter-provider-aws/pkg/utils"
 	"github.com/samber/lo"
 	lop "github.com/samber/lo/parallel"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
@@ -18,6 +19,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 )
@@ -31,27 +33,21 @@ type policyPlan struct {
 	classes []classPlan
 	// conflicts describe the classes that an older policy governs.
 	conflicts []string
-	// unresolved name the classes that have no baseline to start from yet.
-	unresolved []string
+	// unstarted say why a class has nothing to start from yet.
+	unstarted []string
+	// history says whether revisions are being kept.
+	history metav1.Condition
 }
 
 type classPlan struct {
 	release.Result
 	class *awsv1.EC2NodeClass
-}
-
-func (p policyPlan) wakeBefore(latest time.Time) time.Time {
-	for _, class := range p.classes {
-		if !class.Wake.IsZero() {
-			latest = lo.Earliest(latest, class.Wake)
-		}
-	}
-	return latest
+	nodes []health.Node
 }
 
 func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *world) policyPlan {
 	rules := release.NewRules(policy.Spec)
-	plan := policyPlan{invalid: rules.Err()}
+	plan := policyPlan{invalid: rules.Err(), history: historyRecorded(w.hasHistory, w.revisionsErr)}
 	for _, class := range w.classes {
 		if !release.Selects(policy, class) {
 			continue
@@ -63,18 +59,24 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 		seen := release.Observation{
 			Selection: ami.SelectionOf(class, w.kubernetesVersion),
 			Lookup:    w.catalog.Lookup(amifamily.Selected(class, w.kubernetesVersion)), Facts: w.catalog.Facts(),
-			FailedElsewhere: failedElsewhere(policy, class), NodePools: w.pools[class.Name], Since: c.since,
+			FailedElsewhere: failedElsewhere(policy, class), NodePools: w.pools[class.Name], Nodes: w.nodes[class.Name], Since: c.since,
+			History: c.historyOf(class.Name, w), UrgentUntil: policy.Annotations[apis.UrgentUntilAnnotationKey],
 		}
-		saved := release.RolloutOf(policy, class)
+		if seen.History != nil && seen.History.Err != nil {
+			plan.history = historyRecorded(true, seen.History.Err)
+		}
+		saved, why := release.Start(policy, class, seen, w.now)
 		if saved == nil {
-			seed, ok := release.Seed(class, seen.Selection, policy.Status.NodeClasses, w.now)
-			if !ok {
-				plan.unresolved = append(plan.unresolved, class.Name)
-				continue
-			}
-			saved = &seed
+			plan.unstarted = append(plan.unstarted, about(class.Name, why))
+			continue
 		}
-		plan.classes = append(plan.classes, classPlan{class: class, Result: c.planClass(ctx, *saved, rules, seen, w)})
+		seen.SpecDigest = c.learnSpecs(class, saved, w)
+		stableHash := c.ledgerOf(class.Name).specs[seen.SpecDigest].hash
+		seen.Nodes = lo.Map(seen.Nodes, func(node health.Node, _ int) health.Node {
+			node.SpecDigest = release.SpecOf(w.claims[node.Name], saved, seen.SpecDigest, stableHash)
+			return node
+		})
+		plan.classes = append(plan.classes, classPlan{class: class, nodes: seen.Nodes, Result: c.planClass(ctx, *saved, rules, seen, w)})
 	}
 	return plan
 }
@@ -84,10 +86,9 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 func (c *Controller) planClass(ctx context.Context, saved v1alpha1.Rollout, rules release.Rules, seen release.Observation, w *world) release.Result {
 	var checked []string
 	for {
-		seen.Nodes = lo.Map(w.nodes[saved.Name], func(node health.Node, _ int) health.Node {
-			node.State = lo.Ternary(c.reclaimed.Has(node.Name), health.NodeDisrupted, node.State)
-			return node
-		})
+		for i, node := range seen.Nodes {
+			seen.Nodes[i].State = lo.Ternary(c.reclaimed.Has(node.Name), health.NodeDisrupted, node.State)
+		}
 		result := release.Plan(saved, rules, seen, w.now)
 		accused := lo.Without(result.Accused, checked...)
 		// In parallel, so that upstream's batcher makes one call of them.
@@ -129,7 +130,7 @@ func failedElsewhere(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) map[
 	for _, rollout := range policy.Status.NodeClasses {
 		for _, rejection := range rollout.Rejected {
 			for _, id := range rejection.FailedImageIDs {
-				if rollout.Name != class.Name {
+				if rollout.Name != class.Name && rejection.Reason == v1alpha1.RejectionUnhealthy {
 					failed[id] = rollout.Name
 				}
 			}

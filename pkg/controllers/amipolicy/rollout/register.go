@@ -34,7 +34,11 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	atOnce := func() time.Duration { return 0 }
 	batched := planAfter[client.Object](func() time.Duration { return nodeBatch(c.fleet.Load()) })
-	return controllerruntime.NewControllerManagedBy(m).
+	b := controllerruntime.NewControllerManagedBy(m)
+	if c.Revisions != nil {
+		b = b.WatchesRawSource(c.Revisions.Source(planAfter[client.Object](atOnce)))
+	}
+	return b.
 		Named(c.Name()).
 		WatchesRawSource(c.Policies.Source(planAfter[client.Object](atOnce))).
 		WatchesRawSource(source.Channel(c.Catalog.Updated(), planAfter[struct{}](atOnce))).

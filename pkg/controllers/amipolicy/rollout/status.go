@@ -17,6 +17,7 @@ import (
 
 const (
 	reasonNoNodeClasses = "NoNodeClasses"
+	reasonCRDMissing    = "CRDMissing"
 	maxListed           = 3
 )
 
@@ -24,7 +25,7 @@ func statusOf(policy *v1alpha1.AMIPolicy, plan policyPlan, clk clock.PassiveCloc
 	rollouts := lo.Map(plan.classes, func(class classPlan, _ int) v1alpha1.Rollout { return class.Rollout })
 	return v1alpha1.AMIPolicyStatus{
 		ObservedGeneration: policy.Generation, NodeClasses: rollouts,
-		Conditions: report.SetConditions(policy.Status.Conditions, policy.Generation, clk.Now(), ready(plan, rollouts), progressing(plan, rollouts)),
+		Conditions: report.SetConditions(policy.Status.Conditions, policy.Generation, clk.Now(), ready(plan, rollouts), progressing(plan, rollouts), plan.history),
 	}
 }
 
@@ -51,15 +52,25 @@ func progressing(plan policyPlan, rollouts []v1alpha1.Rollout) metav1.Condition 
 	}
 	pressing := slices.SortedStableFunc(slices.Values(rollouts), func(a, b v1alpha1.Rollout) int { return urgency(b) - urgency(a) })
 	switch {
-	case len(plan.unresolved) > 0 && condition.Status == metav1.ConditionFalse:
-		condition.Reason = string(v1alpha1.RolloutResolving)
-		condition.Message = "Waiting for Karpenter to resolve the status.amis of EC2NodeClass " + list(plan.unresolved)
+	case len(plan.unstarted) > 0 && condition.Status == metav1.ConditionFalse:
+		condition.Reason, condition.Message = string(v1alpha1.RolloutResolving), list(plan.unstarted)
 	case len(pressing) > 0:
 		condition.Reason, condition.Message = string(pressing[0].Reason), describeAll(pressing)
 	default:
 		condition.Reason, condition.Message = reasonNoNodeClasses, "The policy governs no EC2NodeClass; nodeClassSelector matches their labels, not their names"
 	}
 	return condition
+}
+
+func historyRecorded(installed bool, err error) metav1.Condition {
+	why := report.Wait[string]{Reason: v1alpha1.AMIPolicyConditionHistoryRecorded}
+	switch {
+	case !installed:
+		why = *report.Waiting(reasonCRDMissing, "There is no history, so this policy would forget its releases if it were recreated. Upgrade the karpenter-lifecycle chart, which adds the NodeClassRevision CRD")
+	case err != nil:
+		why = *report.Waiting(v1alpha1.ReasonRetrying, "%s", err)
+	}
+	return report.Condition(v1alpha1.AMIPolicyConditionHistoryRecorded, installed && err == nil, why)
 }
 
 func underWay(rollout v1alpha1.Rollout) bool {

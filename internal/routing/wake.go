@@ -1,4 +1,4 @@
-package releaserouting
+package routing
 
 import (
 	"context"
