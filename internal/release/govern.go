@@ -1,8 +1,10 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
@@ -25,9 +27,26 @@ func Selects(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) bool {
 	return selector.Matches(labels.Set(class.Labels))
 }
 
-// Governor returns the policy that governs a class.
+// Governor returns the policy that governs a class: the oldest that selects it, where one that was recreated keeps its
+// age. While that one is gone and may come back, none does, or its rival would release what it was holding back.
 func Governor(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) (*v1alpha1.AMIPolicy, bool) {
-	return governance.Oldest(lo.Filter(policies, func(policy *v1alpha1.AMIPolicy, _ int) bool { return Selects(policy, class) }))
+	marked, _ := governance.Governor(class, v1alpha1.AMIPolicyKind)
+	firstCreated, hadRival := governance.Seniority(class, v1alpha1.AMIPolicyKind)
+	if hadRival && !slices.ContainsFunc(policies, func(policy *v1alpha1.AMIPolicy) bool { return policy.Name == marked }) {
+		return nil, false
+	}
+	created := func(policy *v1alpha1.AMIPolicy) time.Time {
+		return lo.Ternary(hadRival && policy.Name == marked, firstCreated, policy.CreationTimestamp.Time)
+	}
+	oldest := lo.MinBy(Selecting(policies, class), func(a, b *v1alpha1.AMIPolicy) bool {
+		return cmp.Or(created(a).Compare(created(b)), cmp.Compare(a.Name, b.Name)) < 0
+	})
+	return oldest, oldest != nil
+}
+
+// Selecting returns the policies that select a class.
+func Selecting(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) []*v1alpha1.AMIPolicy {
+	return lo.Filter(policies, func(policy *v1alpha1.AMIPolicy, _ int) bool { return Selects(policy, class) })
 }
 
 // RolloutOf returns what a policy has saved about a class, or nil.

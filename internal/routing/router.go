@@ -13,7 +13,6 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/patrickmn/go-cache"
 	"github.com/samber/lo"
-	"k8s.io/utils/clock"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
@@ -28,7 +27,6 @@ var ErrUnreadable = errors.New("its AMIPolicy cannot be read")
 
 // Router says what each class and NodeClaim should run. It reads only what has been saved.
 type Router struct {
-	clock    clock.PassiveClock
 	policies v1alpha1.Store[*v1alpha1.AMIPolicy]
 	// revisions is nil for a router that keeps no history.
 	revisions v1alpha1.Store[*v1alpha1.NodeClassRevision]
@@ -37,8 +35,8 @@ type Router struct {
 }
 
 // NewRouter returns a router. The revisions may be nil.
-func NewRouter(clk clock.PassiveClock, policies v1alpha1.Store[*v1alpha1.AMIPolicy], revisions v1alpha1.Store[*v1alpha1.NodeClassRevision]) *Router {
-	return &Router{clock: clk, policies: policies, revisions: revisions, answered: cache.New(time.Hour, time.Hour)}
+func NewRouter(policies v1alpha1.Store[*v1alpha1.AMIPolicy], revisions v1alpha1.Store[*v1alpha1.NodeClassRevision]) *Router {
+	return &Router{policies: policies, revisions: revisions, answered: cache.New(time.Hour, time.Hour)}
 }
 
 // route is who decides for a class.
@@ -54,15 +52,15 @@ type route struct {
 
 func (r *Router) routeOf(ctx context.Context, class *awsv1.EC2NodeClass) route {
 	policies, err := r.policies.List(ctx)
+	// The mark outlasts a policy by ten minutes.
+	_, marked := governance.Governor(class, v1alpha1.AMIPolicyKind)
 	if err != nil {
-		_, marked := governance.Governor(class, v1alpha1.AMIPolicyKind)
 		return route{governed: marked, unreadable: fmt.Errorf("holding EC2NodeClass %s because %w, %w", class.Name, ErrUnreadable, err)}
 	}
 	if policy, governed := release.Governor(policies, class); governed {
 		return route{governed: true, policy: policy, rollout: release.RolloutOf(policy, class)}
 	}
-	_, kept := governance.KeptUntil(class, v1alpha1.AMIPolicyKind, r.clock.Now())
-	return route{governed: kept}
+	return route{governed: marked}
 }
 
 // Allowed returns the images that a pool of a class may launch. With no pool, they are the stable release.

@@ -84,6 +84,18 @@ func (d *Drainer) Evict(ctx context.Context, pods []*corev1.Pod, options Options
 	return progress, errors.Join(errs...)
 }
 
+// RemoveFailing removes pods that serve nothing. Such pods exhaust their own PodDisruptionBudget, and would wait for it for ever.
+func (d *Drainer) RemoveFailing(ctx context.Context, pods []*corev1.Pod) error {
+	var errs []error
+	for _, pod := range pods {
+		if !podutils.IsTerminating(pod) && !kube.PodReady(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod) && podutils.IsDisruptable(pod, d.clock, nil) {
+			_, err := d.remove(ctx, pod, Options{IgnorePodDisruptionBudgets: true})
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // Blockers returns what would hold a drain of the node now. It changes nothing.
 func (d *Drainer) Blockers(ctx context.Context, node *corev1.Node) ([]Blocker, error) {
 	pods, err := d.podsToMove(ctx, node, time.Time{})

@@ -33,7 +33,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 		return feature{}, err
 	}
 	catalog := amifamily.NewCatalog(a.Clock, ssm.NewFromConfig(a.Config), a.EC2API)
-	router := routing.NewRouter(a.Clock, policies, revisions)
+	router := routing.NewRouter(policies, revisions)
 	a.AMIProvider = router.DecorateImages(a.AMIProvider, func() awsamifamily.Provider { return catalog.NewProvider(a.VersionProvider) })
 	wake := func(upstream controller.Controller, classes handler.EventHandler) controller.Controller {
 		return extend.WithWatch(upstream, func(manager.Manager) source.Source { return policies.Source(routing.AsClassEvents(classes)) })

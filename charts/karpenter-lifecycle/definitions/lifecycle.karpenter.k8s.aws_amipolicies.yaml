@@ -113,6 +113,147 @@ spec:
                 default: {}
                 description: Health says when a release has failed.
                 properties:
+                  checks:
+                    description: Checks are measured while a stage soaks, and on probation.
+                    items:
+                      description: HealthCheck is a measurement that must pass before
+                        a stage does.
+                      properties:
+                        cloudWatch:
+                          description: CloudWatch passes while every alarm is OK.
+                          properties:
+                            alarmNames:
+                              description: AlarmNames are the names of metric or composite
+                                alarms.
+                              items:
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              maxItems: 100
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - alarmNames
+                          type: object
+                        http:
+                          description: HTTP passes while a URL answers 2xx.
+                          properties:
+                            secretRef:
+                              description: |-
+                                SecretRef names a Secret with a bearer token in the key token, or a CA in ca.crt, or both. It must be in the
+                                controller's namespace, with the label lifecycle.karpenter.k8s.aws/userdata=true.
+                              properties:
+                                name:
+                                  description: Name is the Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: URL starts with http:// or https://. Link-local
+                                addresses are refused, and redirects are not followed.
+                              maxLength: 2048
+                              pattern: ^https?://[^/@\s]+(/\S*)?$
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        interval:
+                          default: 1m
+                          description: Interval is the time between measurements,
+                            from 1s to 1h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                            rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                              *)+) *$')
+                        maxFailures:
+                          default: 3
+                          description: MaxFailures is how many failures in a row reject
+                            the revision.
+                          format: int32
+                          maximum: 100
+                          minimum: 1
+                          type: integer
+                        name:
+                          description: Name identifies the check in the status and
+                            in messages.
+                          maxLength: 63
+                          pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
+                          type: string
+                        prometheus:
+                          description: Prometheus passes while every series of a query
+                            is within bounds.
+                          properties:
+                            max:
+                              description: Max is the highest value that passes.
+                              x-kubernetes-preserve-unknown-fields: true
+                            min:
+                              description: Min is the lowest value that passes.
+                              x-kubernetes-preserve-unknown-fields: true
+                            query:
+                              description: |-
+                                Query is PromQL. $nodes and $stableNodes become regular expressions for the names of the nodes on the candidate
+                                and on the stable revision, as in up{node=~"$nodes"}.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                            secretRef:
+                              description: |-
+                                SecretRef names a Secret with a bearer token in the key token, or a CA in ca.crt, or both. It must be in the
+                                controller's namespace, with the label lifecycle.karpenter.k8s.aws/userdata=true.
+                              properties:
+                                name:
+                                  description: Name is the Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            sigv4:
+                              description: SigV4 signs requests with the controller's
+                                AWS credentials, for Amazon Managed Service for Prometheus.
+                              properties:
+                                region:
+                                  description: Region is that of the workspace.
+                                  maxLength: 32
+                                  pattern: ^[a-z]+(-[a-z0-9]+)+$
+                                  type: string
+                              required:
+                              - region
+                              type: object
+                            url:
+                              description: URL starts with http:// or https://. Link-local
+                                addresses are refused, and redirects are not followed.
+                              maxLength: 2048
+                              pattern: ^https?://[^/@\s]+(/\S*)?$
+                              type: string
+                          required:
+                          - query
+                          - url
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of prometheus, http and cloudWatch
+                        rule: '[has(self.prometheus), has(self.http), has(self.cloudWatch)].exists_one(given,
+                          given)'
+                      - message: write an interval from 1s to 1h, like 30s, 1m or
+                          1m30s
+                        rule: '!has(self.interval) || (self.interval.matches(''^([0-9]{1,4}[smh]){1,3}$'')
+                          && duration(self.interval) >= duration(''1s'') && duration(self.interval)
+                          <= duration(''1h''))'
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   joinTimeout:
                     default: 10m
                     description: JoinTimeout is how long a new node has to become
@@ -131,6 +272,63 @@ spec:
                     maximum: 1000
                     minimum: 1
                     type: integer
+                  nodeConditions:
+                    description: NodeConditions mean that a node has failed, besides
+                      the built-in ones.
+                    items:
+                      description: NodeConditionRule names a condition that means
+                        a node has failed.
+                      properties:
+                        status:
+                          description: Status is the status that is bad. Quote it
+                            in YAML.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: Type is the type of the Node's condition.
+                          type: string
+                      required:
+                      - status
+                      - type
+                      type: object
+                    maxItems: 50
+                    type: array
+                  workloads:
+                    description: Workloads says how the pods on a new node are judged.
+                      By default, a revision on which they fail is rejected.
+                    properties:
+                      ignoreNamespaces:
+                        description: IgnoreNamespaces names namespaces whose pods
+                          are not judged.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: set
+                      mode:
+                        default: Enforce
+                        description: Mode is Enforce to reject a revision on which
+                          workloads fail, Observe to only report them, or Disabled.
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        type: string
+                      unreadyFor:
+                        default: 5m
+                        description: UnreadyFor is how long a pod may fail before
+                          it counts, from 1s to 24h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                          rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                            *)+) *$')
+                    type: object
                 type: object
               maintenance:
                 description: Maintenance says when a release may advance. It does

@@ -136,6 +136,19 @@ type ReleaseHealth struct {
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	MaxFailedNodes int32 `json:"maxFailedNodes,omitempty"`
+	// Workloads says how the pods on a new node are judged. By default, a revision on which they fail is rejected.
+	// +optional
+	Workloads *WorkloadHealth `json:"workloads,omitempty"`
+	// NodeConditions mean that a node has failed, besides the built-in ones.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	NodeConditions *[]NodeConditionRule `json:"nodeConditions,omitempty"`
+	// Checks are measured while a stage soaks, and on probation.
+	// +kubebuilder:validation:MaxItems=20
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Checks *[]HealthCheck `json:"checks,omitempty"`
 }
 
 // AMIPolicyList is a list of AMIPolicy.

@@ -2,7 +2,6 @@
 package releaserouting
 
 import (
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
@@ -15,7 +14,7 @@ import (
 func Decorate(inner cloudprovider.CloudProvider, kubeClient client.Client, policies v1alpha1.Store[*v1alpha1.AMIPolicy],
 	newUpstream func(client.Client) cloudprovider.CloudProvider,
 ) cloudprovider.CloudProvider {
-	return routing.NewRouter(clock.RealClock{}, policies, nil).DecorateCloudProvider(inner, kubeClient, newUpstream)
+	return routing.NewRouter(policies, nil).DecorateCloudProvider(inner, kubeClient, newUpstream)
 }
 
 // AsClassEvents handles policies by telling a handler of EC2NodeClasses about each class whose images change.

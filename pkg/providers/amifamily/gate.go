@@ -4,7 +4,6 @@ import (
 	"context"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
-	"k8s.io/utils/clock"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/routing"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -19,10 +18,10 @@ var ErrUnreadable = routing.ErrUnreadable
 
 // Allowed returns the images that a policy lets a pool of a class launch. With no pool, they are the stable release.
 func Allowed(ctx context.Context, store v1alpha1.Store[*v1alpha1.AMIPolicy], class *awsv1.EC2NodeClass, nodePool string) (amis []awsv1.AMI, governed bool, err error) {
-	return routing.NewRouter(clock.RealClock{}, store, nil).Allowed(ctx, class, nodePool)
+	return routing.NewRouter(store, nil).Allowed(ctx, class, nodePool)
 }
 
 // Decorate makes the status.amis of a governed class its stable release.
 func Decorate(inner awsamifamily.Provider, policies v1alpha1.Store[*v1alpha1.AMIPolicy]) awsamifamily.Provider {
-	return routing.NewRouter(clock.RealClock{}, policies, nil).DecorateImages(inner, func() awsamifamily.Provider { return inner })
+	return routing.NewRouter(policies, nil).DecorateImages(inner, func() awsamifamily.Provider { return inner })
 }

@@ -27,7 +27,14 @@ var _ = Describe("An AMIPolicy", func() {
 		publish(simaws.ReleaseOptions{})
 		f.await(v1alpha1.RolloutMinimumAge)
 
+		By("keeping its place when it is recreated")
+		Expect(env.Get(f.policy)).To(Succeed())
+		env.Recreate(f.policy)
+		f.await(v1alpha1.RolloutMinimumAge)
+		Expect(rival.rollout()).To(BeZero())
+
 		env.ExpectDeleted(f.policy)
+		f.backdateMissingPolicy()
 		Expect(rival.await(v1alpha1.RolloutMinimumAge).Stable.Name).To(Equal(stable.Version))
 		Expect(environment.Current(env, f.class).Annotations).To(HaveKeyWithValue(apis.GovernedByAnnotationKey, "AMIPolicy/conflict-b"))
 	})

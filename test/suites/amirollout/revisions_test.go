@@ -35,13 +35,19 @@ func (f *fixture) revision(release string, state v1alpha1.RevisionState) *v1alph
 	return &found
 }
 
-// letTenMinutesPass backdates the mark that says since when the class's policy has been gone.
+func (f *fixture) annotations() map[string]string { return environment.Current(env, f.class).Annotations }
+
+// backdateMissingPolicy lets the ten minutes pass for which a class waits for its policy.
+func (f *fixture) backdateMissingPolicy() {
+	GinkgoHelper()
+	Eventually(f.annotations).Should(HaveKey(apis.PolicyMissingSinceAnnotationKey))
+	env.ExpectAnnotated(f.class, apis.PolicyMissingSinceAnnotationKey, v1alpha1.AMIPolicyKind+"/"+words.Time(time.Now().Add(-governance.HandBackDelay)))
+}
+
 func (f *fixture) letTenMinutesPass() {
 	GinkgoHelper()
-	annotations := func() map[string]string { return environment.Current(env, f.class).Annotations }
-	Eventually(annotations).Should(HaveKey(apis.PolicyMissingSinceAnnotationKey))
-	env.ExpectAnnotated(f.class, apis.PolicyMissingSinceAnnotationKey, v1alpha1.AMIPolicyKind+"/"+words.Time(time.Now().Add(-governance.HandBackDelay)))
-	Eventually(annotations).ShouldNot(Or(HaveKey(apis.GovernedByAnnotationKey), HaveKey(apis.StableRevisionAnnotationKey)))
+	f.backdateMissingPolicy()
+	Eventually(f.annotations).ShouldNot(Or(HaveKey(apis.GovernedByAnnotationKey), HaveKey(apis.StableRevisionAnnotationKey)))
 }
 
 // position is what a policy must not lose.
@@ -116,7 +122,7 @@ var _ = Describe("Revisions", func() {
 		f.start(pool)
 		next := publish(simaws.ReleaseOptions{})
 		f.revision(next.Version, v1alpha1.RevisionWaiting)
-		Eventually(func() map[string]string { return environment.Current(env, f.class).Annotations }).Should(HaveKey(apis.StableRevisionAnnotationKey))
+		Eventually(f.annotations).Should(HaveKey(apis.StableRevisionAnnotationKey))
 
 		env.KillController()
 		backup := f.revisions()

@@ -23,6 +23,9 @@ func (c *Controller) mark(ctx context.Context, class *awsv1.EC2NodeClass, w *wor
 	var handBackAt time.Time
 	if policy, governed := release.Governor(w.policies, class); governed {
 		governance.SetGovernor(marked, v1alpha1.AMIPolicyKind, policy.Name)
+		if len(release.Selecting(w.policies, class)) > 1 {
+			governance.KeepSeniority(marked, v1alpha1.AMIPolicyKind, policy.CreationTimestamp.Time)
+		}
 		markStable(marked, release.RolloutOf(policy, class), w.revisions[class.Name])
 	} else {
 		governance.MarkMissing(marked, v1alpha1.AMIPolicyKind, w.now)

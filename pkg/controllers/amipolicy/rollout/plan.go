@@ -21,6 +21,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 )
 
@@ -52,8 +53,8 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 		if !release.Selects(policy, class) {
 			continue
 		}
-		if governor, _ := release.Governor(w.policies, class); governor.Name != policy.Name {
-			plan.conflicts = append(plan.conflicts, fmt.Sprintf("EC2NodeClass %s is governed by the older AMIPolicy %s", class.Name, governor.Name))
+		if governor := governorName(w.policies, class); governor != policy.Name {
+			plan.conflicts = append(plan.conflicts, fmt.Sprintf("EC2NodeClass %s is governed by the older AMIPolicy %s", class.Name, governor))
 			continue
 		}
 		seen := release.Observation{
@@ -79,6 +80,15 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 		plan.classes = append(plan.classes, classPlan{class: class, nodes: seen.Nodes, Result: c.planClass(ctx, *saved, rules, seen, w)})
 	}
 	return plan
+}
+
+// governorName also names a policy that is gone, and that the class is waiting for.
+func governorName(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) string {
+	if governor, governed := release.Governor(policies, class); governed {
+		return governor.Name
+	}
+	missing, _ := governance.Governor(class, v1alpha1.AMIPolicyKind)
+	return missing
 }
 
 // planClass plans again without any node whose instance turns out to be gone. To Kubernetes, a Spot
