@@ -289,6 +289,8 @@ spec:
                           type: string
                         type:
                           description: Type is the type of the Node's condition.
+                          maxLength: 316
+                          minLength: 1
                           type: string
                       required:
                       - status

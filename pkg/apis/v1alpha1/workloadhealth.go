@@ -38,6 +38,7 @@ type WorkloadHealth struct {
 // NodeConditionRule names a condition that means a node has failed.
 type NodeConditionRule struct {
 	// Type is the type of the Node's condition.
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=316
 	Type corev1.NodeConditionType `json:"type"`
