@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 
 func newAMIListCommand(s *session) *cobra.Command {
@@ -72,7 +73,7 @@ func (s *session) writeReleases(out io.Writer, policies []listedAMIPolicy) {
 		notes = append(notes, releaseNotes(policy)...)
 	}
 	if len(rows) > 0 {
-		writeTable(out, []string{"POLICY", "NODECLASS", "RELEASE", "STATE", "NODES", "SEEN", "DETAIL"}, rows)
+		writeTable(out, []string{"POLICY", "NODECLASS", "RELEASE", "STATE", "NODES", "SEEN", "REVISION", "DETAIL"}, rows)
 		fmt.Fprintln(out)
 	}
 	for _, note := range notes {
@@ -82,24 +83,24 @@ func (s *session) writeReleases(out io.Writer, policies []listedAMIPolicy) {
 
 // releaseRows go from the newest release to the oldest, and then to those that are out of service.
 func (s *session) releaseRows(rollout v1alpha1.Rollout) (rows [][]string) {
-	add := func(name, state string, nodes int32, seen metav1.Time, detail string) {
-		rows = append(rows, []string{name, state, strconv.Itoa(int(nodes)), duration.HumanDuration(s.clock.Since(seen.Time)), detail})
+	add := func(name, revision, state string, nodes int32, seen metav1.Time, detail string) {
+		rows = append(rows, []string{name, state, strconv.Itoa(int(nodes)), duration.HumanDuration(s.clock.Since(seen.Time)), revision, detail})
 	}
 	for _, waiting := range slices.Backward(rollout.Waiting) {
-		add(waiting.Name, "Waiting", waiting.Nodes, waiting.FirstSeen, "")
+		add(waiting.Name, waiting.Revision, "Waiting", waiting.Nodes, waiting.FirstSeen, "")
 	}
 	if c := rollout.Candidate; c != nil {
-		add(c.Name, "Candidate", c.Nodes, c.FirstSeen, lo.Ternary(c.Stage == "", "", fmt.Sprintf("%d healthy in stage %s", c.HealthyNodes, c.Stage)))
+		add(c.Name, c.Revision, "Candidate", c.Nodes, c.FirstSeen, lo.Ternary(c.Stage == "", "", fmt.Sprintf("%d healthy in stage %s", c.HealthyNodes, c.Stage)))
 	}
 	if stable := rollout.Stable; stable != nil {
-		add(stable.Name, "Stable", stable.Nodes, stable.FirstSeen, lo.Ternary(rollout.Probation == nil, "", "on probation"))
+		add(stable.Name, stable.Revision, "Stable", stable.Nodes, stable.FirstSeen, lo.Ternary(rollout.Probation == nil, "", "on probation"))
 	}
 	for _, previous := range rollout.Previous {
-		add(previous.Name, "Previous", previous.Nodes, previous.FirstSeen, "")
+		add(previous.Name, previous.Revision, "Previous", previous.Nodes, previous.FirstSeen, "")
 	}
 	for _, rejection := range slices.Backward(rollout.Rejected) {
-		state := lo.Ternary(rejection.Reason == v1alpha1.RejectionUnhealthy, "Rejected", string(rejection.Reason))
-		add(rejection.Name, state, rejection.Nodes, rejection.FirstSeen, rejection.Message)
+		state := lo.Ternary(rejection.Bars(), "Rejected", string(rejection.Reason))
+		add(rejection.Name, rejection.Revision, state, rejection.Nodes, rejection.FirstSeen, inspect.WhyRejected(rejection))
 	}
 	return rows
 }

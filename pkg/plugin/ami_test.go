@@ -145,12 +145,12 @@ func TestAMIBlockKeepsAConcurrentEdit(t *testing.T) {
 func TestAMIList(t *testing.T) {
 	g := NewWithT(t)
 	_, output, _ := runAMI(t, amiPolicy(), interceptor.Funcs{}, "list")
-	g.Expect(output).To(Equal(`POLICY   NODECLASS   RELEASE     STATE       NODES   SEEN   DETAIL
-prod     default     v20261205   Waiting     0       20d    -
-prod     default     v20261204   Candidate   0       21d    2 healthy in stage canary
-prod     default     v20261202   Stable      0       23d    -
-prod     default     v20261201   Previous    0       24d    -
-prod     default     v20261203   Rejected    0       22d    2 nodes failed
+	g.Expect(output).To(Equal(`POLICY   NODECLASS   RELEASE     STATE       NODES   SEEN   REVISION   DETAIL
+prod     default     v20261205   Waiting     0       20d    -          -
+prod     default     v20261204   Candidate   0       21d    -          2 healthy in stage canary
+prod     default     v20261202   Stable      0       23d    -          -
+prod     default     v20261201   Previous    0       24d    -          -
+prod     default     v20261203   Rejected    0       22d    -          2 nodes failed
 
 prod/default: Release v20261204 soaks\x1b[2J
 `))

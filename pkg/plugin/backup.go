@@ -6,19 +6,25 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/samber/lo"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 
 // saveBackup writes the objects so that kubectl apply restores them. Their statuses are kept for a person to read.
-func (u *uninstaller) saveBackup(deletions []inspect.Step) error {
-	if len(deletions) == 0 {
+func (u *uninstaller) saveBackup(plan inspect.Departure) error {
+	if len(plan.Deletions) == 0 {
 		return nil
 	}
 	var documents []byte
-	for _, step := range deletions {
+	// Revisions come first, so that a restored policy finds them.
+	kept := lo.Map(plan.Revisions, func(stored *v1alpha1.NodeClassRevision, _ int) inspect.Step {
+		return inspect.Step{Target: inspect.KindRevision + "/" + stored.Name, Object: stored}
+	})
+	for _, step := range append(kept, plan.Deletions...) {
 		document, err := u.manifestOf(step.Object)
 		if err != nil {
 			return fmt.Errorf("encoding %s, %w", step.Target, err)

@@ -30,7 +30,7 @@ func connect(flags genericclioptions.RESTClientGetter, warnings io.Writer) (clie
 	}
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = printableWarnings{rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})}
-	return client.NewWithWatch(config, client.Options{})
+	return client.NewWithWatch(config, client.Options{FieldOwner: fieldManager})
 }
 
 // printableWarnings is for the API server's warnings, which any admission webhook may write.

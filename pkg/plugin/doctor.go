@@ -41,10 +41,11 @@ var (
 		kind, resource string
 		verbs          []string
 	}{
-		{"DriftPolicy", "driftpolicies", []string{"list", "watch"}},
-		{"AMIPolicy", "amipolicies", []string{"list", "watch"}},
-		{"NodeGroupBinding", "nodegroupbindings", []string{"list", "watch", "patch"}},
-		{"TurndownSchedule", "turndownschedules", []string{"list", "watch", "patch"}},
+		{"DriftPolicy", "driftpolicies", []string{"list", "watch", "update status"}},
+		{"AMIPolicy", "amipolicies", []string{"list", "watch", "update status"}},
+		{"NodeGroupBinding", "nodegroupbindings", []string{"list", "watch", "patch", "update status"}},
+		{"TurndownSchedule", "turndownschedules", []string{"list", "watch", "patch", "update status"}},
+		{inspect.KindRevision, "nodeclassrevisions", []string{"list", "watch", "create", "update", "delete"}},
 	}
 )
 
@@ -141,11 +142,9 @@ func deniedRights(ctx context.Context, kube client.Client, namespace, account st
 		if slices.Contains(notInstalled, need.kind) {
 			continue
 		}
-		rights := lo.Map(need.verbs, func(verb string, _ int) authorizationv1.ResourceAttributes {
-			return authorizationv1.ResourceAttributes{Verb: verb}
-		})
-		for _, right := range append(rights, authorizationv1.ResourceAttributes{Verb: "update", Subresource: "status"}) {
-			right.Group, right.Resource = apis.Group, need.resource
+		for _, action := range need.verbs {
+			verb, subresource, _ := strings.Cut(action, " ")
+			right := authorizationv1.ResourceAttributes{Verb: verb, Group: apis.Group, Resource: need.resource, Subresource: subresource}
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account),
 				Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},

@@ -163,6 +163,7 @@ func (s *session) annotateDriftTargets(ctx context.Context, kubeClient client.Cl
 		} else if err != nil {
 			return results, fmt.Errorf("annotating %s, %w", target, err)
 		}
+		s.warn(target.warnings...)
 		results = append(results, result)
 	}
 	return results, nil

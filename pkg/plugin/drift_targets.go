@@ -20,6 +20,8 @@ import (
 type driftTarget struct {
 	driftReference
 	annotations map[string]string
+	// warnings say who may undo a change to its request.
+	warnings []string
 	// nodeClaims are those in its scope: at most one for a Node or NodeClaim.
 	nodeClaims []*karpv1.NodeClaim
 }
@@ -38,6 +40,7 @@ func (s *session) findDriftTargets(ctx context.Context, kubeClient client.Client
 		}
 		for _, object := range objects {
 			target := driftTarget{driftReference: driftReference{kind: reference.kind, name: object.Name}, annotations: object.Annotations}
+			target.warnings = annotationOwnerWarnings(reference.kind.names[0], &object, apis.DriftRequestedAnnotationKey)
 			target.nodeClaims = scopes[target.driftReference]
 			switch err := target.check(options); {
 			case err == nil:

@@ -65,6 +65,12 @@ func writeExplanation(out io.Writer, e inspect.Explanation) {
 		identity := lo.Compact([]string{"NodeClaim " + e.NodeClaim, "NodePool " + e.NodePool, e.ImageID})
 		fmt.Fprintln(out, printable(strings.Join(identity, ", ")))
 	}
+	if e.Runs != nil {
+		fmt.Fprintln(out, "Runs:", printable(e.Runs.String()))
+	}
+	if e.Gets != nil {
+		fmt.Fprintln(out, "Gets:", printable(e.Gets.String()+lo.Ternary(len(e.Changes) == 0, "", ", which differs in "+strings.Join(e.Changes, ", "))))
+	}
 	writeFindings(out, "Why:", e.Causes)
 	hypothetical := e.State == inspect.NodeCurrent || e.State == inspect.NodeUnmanaged
 	writeFindings(out, lo.Ternary(hypothetical, "A replacement would be held by:", "Held by:"), e.Holds)

@@ -60,7 +60,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.ErrOut)
-	root.AddCommand(newStatusCommand(s), newExplainCommand(s), newDoctorCommand(s), newUninstallCommand(s))
+	root.AddCommand(newStatusCommand(s), newExplainCommand(s), newHistoryCommand(s), newDoctorCommand(s), newUninstallCommand(s))
 	root.AddCommand(
 		newDriftCommand(s),
 
@@ -71,6 +71,12 @@ func newRootCommand(s *session) *cobra.Command {
 		newTurndownCommand(s),
 	)
 	return root
+}
+
+func (s *session) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(s.ErrOut, "warning:", printable(warning))
+	}
 }
 
 func (s *session) execute(ctx context.Context, root *cobra.Command, args []string) int {

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,8 +21,28 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
 )
 
+var errNoRevisions = errors.New("the NodeClassRevision CRD is not installed, and upgrading the karpenter-lifecycle chart adds it")
+
 // snapshot reads upstream's kinds, and those of ours that are installed. Any other failure is an error, never an empty list.
+// The exception is revisions, which a role written for an earlier version may not list.
 func (s *session) snapshot(ctx context.Context, kube client.Client) (*inspect.Cluster, error) {
+	c := s.readCluster(ctx, kube, tolerable)
+	if failure, failed := lo.Find(c.Unreadable, func(failure inspect.ReadFailure) bool { return !tolerable(failure) }); failed {
+		return nil, failure
+	}
+	return c, nil
+}
+
+func tolerable(failure inspect.ReadFailure) bool {
+	return failure.Kind == inspect.KindRevision && apierrors.IsForbidden(failure.Err)
+}
+
+// partialSnapshot reads what it can, and lists the rest as Unreadable.
+func (s *session) partialSnapshot(ctx context.Context, kube client.Client) *inspect.Cluster {
+	return s.readCluster(ctx, kube, func(inspect.ReadFailure) bool { return true })
+}
+
+func (s *session) readCluster(ctx context.Context, kube client.Client, goOnAfter func(inspect.ReadFailure) bool) *inspect.Cluster {
 	c := &inspect.Cluster{Now: s.clock.Now()}
 	reads := []struct {
 		kind string
@@ -36,16 +57,31 @@ func (s *session) snapshot(ctx context.Context, kube client.Client) (*inspect.Cl
 		{"AMIPolicy", true, func() error { return listInto(ctx, kube, &v1alpha1.AMIPolicyList{}, &c.AMIPolicies) }},
 		{"NodeGroupBinding", true, func() error { return listInto(ctx, kube, &v1alpha1.NodeGroupBindingList{}, &c.Bindings) }},
 		{"TurndownSchedule", true, func() error { return listInto(ctx, kube, &v1alpha1.TurndownScheduleList{}, &c.Schedules) }},
+		{inspect.KindRevision, true, func() error { return listInto(ctx, kube, &v1alpha1.NodeClassRevisionList{}, &c.Revisions) }},
 	}
 	for _, r := range reads {
 		switch err := r.read(); {
-		case r.ours && (meta.IsNoMatchError(err) || apierrors.IsNotFound(err)):
+		case r.ours && lacksCRD(err):
 			c.NotInstalled = append(c.NotInstalled, r.kind)
 		case err != nil:
-			return nil, fmt.Errorf("listing %s objects, %w", r.kind, err)
+			failure := inspect.ReadFailure{Kind: r.kind, Err: err}
+			if c.Unreadable = append(c.Unreadable, failure); !goOnAfter(failure) {
+				return c
+			}
 		}
 	}
-	return c, nil
+	return c
+}
+
+func lacksCRD(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
+
+func listRevisions(ctx context.Context, kube client.Reader) (revisions []*v1alpha1.NodeClassRevision, err error) {
+	if err := listInto(ctx, kube, &v1alpha1.NodeClassRevisionList{}, &revisions); lacksCRD(err) {
+		return nil, errNoRevisions
+	} else if err != nil {
+		return nil, inspect.ReadFailure{Kind: inspect.KindRevision, Err: err}
+	}
+	return revisions, nil
 }
 
 // addDetail reads what explaining these machines takes. It never lists all the cluster's pods.

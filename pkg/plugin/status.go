@@ -115,6 +115,7 @@ func writeOverview(out io.Writer, o inspect.Overview) {
 	writeSection(out, "\n", "NODECLASS POLICY STABLE CANDIDATE ON-STABLE STATE DETAIL", o.Releases, func(r inspect.ReleaseSummary) []string {
 		return []string{r.NodeClass, r.Policy, r.Stable, r.Candidate, fmt.Sprintf("%d/%d", r.OnStable, r.Nodes), r.State, r.Message}
 	})
+	writeMoves(out, "\n", o.Moves)
 	writeSection(out, "\n", "NODEGROUP BINDING AMI UPDATED STATE DETAIL", o.NodeGroups, func(g inspect.GroupSummary) []string {
 		images := strings.Join(lo.Uniq(lo.Compact([]string{g.CurrentAMI, g.WantedAMI})), " -> ")
 		return []string{g.String(), g.Binding, images, fmt.Sprintf("%d/%d", g.Updated, g.Instances), g.State, g.Message}
@@ -135,9 +136,16 @@ func writeOverview(out io.Writer, o inspect.Overview) {
 		}
 	}
 	writeFindings(out, "Problems:", o.Problems)
+	writeFindings(out, "Notices:", o.Notices)
 	if len(o.NotInstalled) > 0 {
 		fmt.Fprintf(out, "\nThere is no CRD for %s. The karpenter-lifecycle chart installs them.\n", strings.Join(o.NotInstalled, ", "))
 	}
+}
+
+func writeMoves(out io.Writer, gap string, moves []inspect.Move) {
+	writeSection(out, gap, "TO-REPLACE NODES FROM TO CHANGES", moves, func(m inspect.Move) []string {
+		return []string{m.Target, strconv.Itoa(m.Nodes), m.From.String(), m.To.String(), strings.Join(m.Changes, ", ")}
+	})
 }
 
 func writeSection[T any](out io.Writer, gap, header string, items []T, row func(T) []string) {

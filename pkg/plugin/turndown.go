@@ -101,6 +101,7 @@ func (s *session) overrideSchedule(ctx context.Context, name string, override v1
 	if err := kubeClient.Patch(ctx, schedule, client.MergeFrom(stored)); err != nil {
 		return fmt.Errorf("patching turndownschedule/%s, %w", schedule.Name, err)
 	}
+	s.warn(specOwnerWarnings("turndownschedule", stored, stored.Spec, schedule.Spec)...)
 	// The schedule itself may carry on in the same state when the override ends.
 	fmt.Fprintf(s.Out, "turndownschedule/%s will be %s until %s\n",
 		schedule.Name, strings.ToLower(string(override.State)), timetable.Next(s.clock.Now()).Format(time.RFC3339))

@@ -21,7 +21,7 @@ func describeChart() {
 	policy := &v1alpha1.DriftPolicy{ObjectMeta: metav1.ObjectMeta{Name: "kept"}}
 
 	It("is told in one line what is missing before that", func() {
-		Expect(env.Plugin("status")).To(ContainSubstring("There is no CRD for DriftPolicy, AMIPolicy, NodeGroupBinding, TurndownSchedule."))
+		Expect(env.Plugin("status")).To(ContainSubstring("There is no CRD for DriftPolicy, AMIPolicy, NodeGroupBinding, TurndownSchedule, NodeClassRevision."))
 		Expect(env.Plugin("doctor")).To(MatchRegexp(`Warning +there is no CRD .*\n +fix: helm upgrade --install`))
 		for _, command := range []string{"ami list", "turndown wake --for 1h", "drift nodegroupbinding/a"} {
 			Expect(refusal(env.Plugin(strings.Fields(command)...))).To(MatchRegexp(`^error: .*karpenter-lifecycle chart.*\n$`))

@@ -34,7 +34,7 @@ var driftCauses = map[string]string{
 func (s subject) causes() []Finding {
 	var causes []Finding
 	if drifted := condition(s.claim, karpv1.ConditionTypeDrifted); drifted.Status == metav1.ConditionTrue {
-		why := cmp.Or(driftCauses[drifted.Reason], drifted.Message)
+		why := cmp.Or(s.describeMove(drifted.Reason), driftCauses[drifted.Reason], drifted.Message)
 		if request := drift.Evaluate(s.claim, s.requests(), s.Now).Cause; request != nil && drifted.Reason == apis.DriftReasonRequested {
 			why = "requested by " + request.String()
 		}
@@ -59,7 +59,7 @@ func (s subject) notes() []Finding {
 	if leaving(s.claim) {
 		return slices.Concat(s.policyNotes(), cordonNotes(s.node))
 	}
-	return slices.Concat(s.requestNotes(), s.policyNotes(), cordonNotes(s.node), s.releaseNotes(), s.upstreamNotes())
+	return slices.Concat(s.requestNotes(), s.policyNotes(), cordonNotes(s.node), s.releaseNotes(), s.classNotices(), s.upstreamNotes())
 }
 
 // annotated returns the objects that can carry a request for this node, by kind.

@@ -31,11 +31,31 @@ type Cluster struct {
 	Schedules     []*v1alpha1.TurndownSchedule
 	// NotInstalled names those of our kinds that have no CRD.
 	NotInstalled []string
+	// Revisions only add detail, so they may be among the Unreadable of any snapshot.
+	Revisions  []*v1alpha1.NodeClassRevision
+	Unreadable []ReadFailure
 
 	// Pods and Events are read only for the nodes that are to be explained.
 	Pods              []*corev1.Pod
 	Events            []*corev1.Event
 	DisruptionBudgets pdb.Limits
+}
+
+// ReadFailure is a kind that could not be listed. Its list in the Cluster is empty.
+type ReadFailure struct {
+	Kind string
+	Err  error
+}
+
+func (f ReadFailure) Error() string { return "listing " + f.Kind + " objects, " + f.Err.Error() }
+
+func (f ReadFailure) Unwrap() error { return f.Err }
+
+func (c *Cluster) readFailure(kind string) error {
+	if failure, failed := lo.Find(c.Unreadable, func(f ReadFailure) bool { return f.Kind == kind }); failed {
+		return failure
+	}
+	return nil
 }
 
 // Finding is one fact that a person may want to act on.

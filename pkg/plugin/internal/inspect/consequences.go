@@ -85,3 +85,15 @@ func (c *Cluster) groupConsequences() []Finding {
 		})
 	})
 }
+
+func (c *Cluster) historyConsequences() []Finding {
+	if err := c.readFailure(KindRevision); err != nil {
+		return []Finding{{Reason: "HistoryNotSaved", Message: fmt.Sprintf("the backup will lack the NodeClassRevisions, which stay in the cluster (%s)", err)}}
+	}
+	if len(c.Revisions) == 0 || len(c.AMIPolicies) == 0 {
+		return nil
+	}
+	return []Finding{{Reason: "HistoryKept",
+		Message: fmt.Sprintf("the history (%s) stays in the cluster and is in the backup, so a policy that comes back knows what was rejected", words.Count(len(c.Revisions), KindRevision)),
+		Fix:     "to forget it, afterwards: kubectl delete nodeclassrevisions --all"}}
+}

@@ -27,6 +27,8 @@ type Departure struct {
 	Cleanups []Step `json:"cleanups,omitempty"`
 	// Consequences are what stock will do differently.
 	Consequences []Finding `json:"consequences,omitempty"`
+	// Revisions stay in the cluster. These are copies for the backup.
+	Revisions []*v1alpha1.NodeClassRevision `json:"-"`
 }
 
 // Step is one change to one object.
@@ -43,12 +45,18 @@ type Step struct {
 // Departure plans the way back.
 func (c *Cluster) Departure() Departure {
 	return Departure{
-		Blockers: slices.Concat(c.templateBlockers(), c.releaseBlockers(), c.sleepBlockers(), c.revertBlockers()),
+		Blockers: slices.Concat(c.templateBlockers(), c.editBlockers(), c.releaseBlockers(), c.sleepBlockers(), c.revertBlockers()),
 		Deletions: lo.Map(c.inOrderOfRemoval(), func(object ourObject, _ int) Step {
 			return Step{Target: object.String(), Effect: deletionEffect(object.Object), Object: object.Object}
 		}),
 		Cleanups:     slices.Concat(cleanups("NodePool", c.NodePools), cleanups("EC2NodeClass", c.NodeClasses), cleanups("Node", c.Nodes)),
-		Consequences: slices.Concat(c.poolConsequences(), c.classConsequences(), c.groupConsequences()),
+		Consequences: slices.Concat(c.poolConsequences(), c.classConsequences(), c.groupConsequences(), c.historyConsequences()),
+		Revisions: lo.Map(c.Revisions, func(stored *v1alpha1.NodeClassRevision, _ int) *v1alpha1.NodeClassRevision {
+			// Marked as handed back, or a policy restored with them would take the class back to what was stable today.
+			handedBack := stored.DeepCopy()
+			handedBack.Spec.Progress.Policy = ""
+			return handedBack
+		}),
 	}
 }
 

@@ -74,6 +74,7 @@ func (c *Cluster) Diagnose(installed Installation) []Check {
 		problemsOr(c.permissionProblems(installed.Warnings), "Permissions", "the controller has reported no permission error"),
 		problemsOr(slices.Concat(c.objectProblems(), c.classProblems()), "Objects", "no policy, binding, schedule or EC2NodeClass reports a conflict or a fault"),
 		problemsOr(c.orphanedMarks(), "Marks", "every mark and cordon of ours has its owner"),
+		lo.Map(c.notices(), func(notice Finding, _ int) Check { return Check{SeverityWarning, notice} }),
 	)
 }
 
@@ -217,7 +218,9 @@ func (c *Cluster) orphanedMarks() []Finding {
 		report("NodePool", pool, governor(pool, v1alpha1.DriftPolicyKind))
 	}
 	for _, class := range c.NodeClasses {
-		report("EC2NodeClass", class, governor(class, v1alpha1.AMIPolicyKind))
+		if len(c.keptNotices(class)) == 0 {
+			report("EC2NodeClass", class, governor(class, v1alpha1.AMIPolicyKind))
+		}
 	}
 	for _, node := range c.Nodes {
 		report("Node", node, node.Annotations[apis.CordonedByAnnotationKey])

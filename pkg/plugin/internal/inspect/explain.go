@@ -32,6 +32,11 @@ type Explanation struct {
 	NodePool  string    `json:"nodePool,omitempty"`
 	ImageID   string    `json:"imageID,omitempty"`
 	State     NodeState `json:"state"`
+	// Runs is set if an AMIPolicy governs its class, and Gets if the policy has something else for it.
+	Runs *Version `json:"runs,omitempty"`
+	Gets *Version `json:"gets,omitempty"`
+	// Changes are what differs between the two.
+	Changes []string `json:"changes,omitempty"`
 	// Causes are why it should go.
 	Causes []Finding `json:"causes,omitempty"`
 	// Holds are what keeps it, or would keep it if it drifted now.
@@ -101,6 +106,10 @@ func (c *Cluster) Explain(machine Machine) Explanation {
 		Node: lo.FromPtr(s.node).Name, NodeClaim: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID,
 		Causes: s.causes(), Notes: s.notes(),
 	}
+	var move *Move
+	if e.Runs, move = s.versions(); move != nil {
+		e.Gets, e.Changes = &move.To, move.Changes
+	}
 	switch {
 	case deleting(claim):
 		e.State, e.Holds = NodeReplacing, s.drainHolds()
@@ -131,6 +140,9 @@ func (s subject) driftHolds() []Finding {
 		holds = append(holds, s.stoppedForce()...)
 	}
 	holds = slices.Concat(s.rebootHolds(), holds, s.poolHolds(s.pool), s.failedReplacements())
+	if s.urgent() {
+		holds = slices.DeleteFunc(holds, yieldsToUrgency)
+	}
 	if len(holds) == 0 {
 		return slices.Concat(s.unreadablePolicyHolds(), s.reportedHolds())
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	kindSchedule = "TurndownSchedule"
 	kindBinding  = "NodeGroupBinding"
+	// KindRevision is the kind that the controller writes.
+	KindRevision = "NodeClassRevision"
 )
 
 // ourObject is what our four kinds have in common.

@@ -17,10 +17,12 @@ import (
 type Overview struct {
 	NodePools    []PoolSummary     `json:"nodePools"`
 	Releases     []ReleaseSummary  `json:"releases"`
+	Moves        []Move            `json:"moves,omitempty"`
 	NodeGroups   []GroupSummary    `json:"nodeGroups"`
 	Windows      []WindowSummary   `json:"windows"`
 	Schedules    []ScheduleSummary `json:"schedules"`
 	Problems     []Finding         `json:"problems,omitempty"`
+	Notices      []Finding         `json:"notices,omitempty"`
 	NotInstalled []string          `json:"notInstalled,omitempty"`
 }
 
@@ -46,7 +48,10 @@ type ReleaseSummary struct {
 	Policy    string `json:"policy,omitempty"`
 	Stable    string `json:"stable,omitempty"`
 	Candidate string `json:"candidate,omitempty"`
-	Nodes     int    `json:"nodes"`
+	// StableRevision and CandidateRevision name their NodeClassRevisions.
+	StableRevision    string `json:"stableRevision,omitempty"`
+	CandidateRevision string `json:"candidateRevision,omitempty"`
+	Nodes             int    `json:"nodes"`
 	// OnStable is how many of the nodes run an image in the class's status.amis.
 	OnStable int `json:"onStable"`
 	Progress
@@ -103,10 +108,12 @@ func (c *Cluster) Overview() Overview {
 	return Overview{
 		NodePools:    lo.Map(c.NodePools, func(pool *karpv1.NodePool, _ int) PoolSummary { return c.summarizePool(pool) }),
 		Releases:     c.summarizeReleases(),
+		Moves:        c.movesUnderWay(),
 		NodeGroups:   c.summarizeGroups(),
 		Windows:      c.summarizeWindows(),
 		Schedules:    lo.Map(c.Schedules, func(s *v1alpha1.TurndownSchedule, _ int) ScheduleSummary { return summarizeSchedule(s) }),
 		Problems:     c.objectProblems(),
+		Notices:      c.notices(),
 		NotInstalled: c.NotInstalled,
 	}
 }
@@ -149,6 +156,7 @@ func (c *Cluster) summarizeReleases() []ReleaseSummary {
 		if policy, rollout := c.rolloutOf(class.Name); rollout != nil {
 			summary.Policy, summary.Progress = policy.Name, Progress{State: string(rollout.Reason), Message: rollout.Message}
 			summary.Stable, summary.Candidate = lo.FromPtr(rollout.Stable).Name, lo.FromPtr(rollout.Candidate).Name
+			summary.StableRevision, summary.CandidateRevision = lo.FromPtr(rollout.Stable).Revision, lo.FromPtr(rollout.Candidate).Revision
 		}
 		summaries = append(summaries, summary)
 	}

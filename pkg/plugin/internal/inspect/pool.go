@@ -18,6 +18,11 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
+const (
+	reasonMaintenanceClosed = "MaintenanceClosed"
+	reasonMaintenanceFrozen = "MaintenanceFrozen"
+)
+
 // poolHolds keep every drifted node of a pool.
 func (c *Cluster) poolHolds(pool *karpv1.NodePool) []Finding {
 	return slices.Concat(c.launchHolds(pool), c.maintenanceHolds(pool), c.budgetHolds(pool))
@@ -78,14 +83,24 @@ func (c *Cluster) maintenanceHolds(pool *karpv1.NodePool) []Finding {
 		return []Finding{{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf("DriftPolicy %s is invalid, and holds its pools: %s", policy.Name, policy.Invalid), Fix: edit}}
 	}
 	if state := policy.Maintenance(c.Now); !state.Open {
-		return []Finding{{Reason: lo.Ternary(state.Frozen, "MaintenanceFrozen", "MaintenanceClosed"), Until: state.Until.UTC(),
-			Message: fmt.Sprintf("maintenance in DriftPolicy %s is %s", policy.Name, state), Fix: "wait, or change its maintenance: " + edit}}
+		hold := closedWindow("DriftPolicy "+policy.Name, state)
+		hold.Fix = "wait, or change its maintenance: " + edit
+		return []Finding{hold}
 	}
 	return nil
 }
 
+func closedWindow(owner string, state schedule.State) Finding {
+	return Finding{Reason: lo.Ternary(state.Frozen, reasonMaintenanceFrozen, reasonMaintenanceClosed), Until: state.Until.UTC(),
+		Message: fmt.Sprintf("maintenance in %s is %s", owner, state)}
+}
+
 func (c *Cluster) budgetHolds(pool *karpv1.NodePool) []Finding {
 	nodes, spent := c.budgetUse(pool)
+	return c.budgetHoldsGiven(pool, nodes, spent)
+}
+
+func (c *Cluster) budgetHoldsGiven(pool *karpv1.NodePool, nodes int, spent []string) []Finding {
 	var holds []Finding
 	for i, budget := range pool.Spec.Disruption.Budgets {
 		allowed, err := budget.GetAllowedDisruptions(c.clock(), nodes)
