@@ -25,6 +25,8 @@ func retryRelease(r *amiRequest) (string, error) {
 	twins, others := lo.FilterReject(others, func(other v1alpha1.Release, _ int) bool {
 		return slices.ContainsFunc(named, func(known v1alpha1.Release) bool { return inspect.NameOf(known) == inspect.NameOf(other) })
 	})
+	// An edit has the images of the release that it was made on, and is blocked with it.
+	others = lo.Filter(others, func(other v1alpha1.Release, _ int) bool { return len(other.Edits) == 0 })
 	lifted := []bool{r.removeAnnotations(append(twins, named...)), r.unblock(named, others), r.retryFailures()}
 
 	blocker, blocked := lo.Find(r.policy.Spec.Blocked, func(entry v1alpha1.ImagePattern) bool { return namesAny(entry, named) })
