@@ -28,9 +28,11 @@ func connect(flags genericclioptions.RESTClientGetter, warnings io.Writer) (clie
 	if err != nil {
 		return nil, fmt.Errorf("reading kubeconfig, %w", err)
 	}
+	// The API server names a field manager after the user agent. NewWithWatch ignores the FieldOwner option.
+	config.UserAgent = fieldManager
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = printableWarnings{rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})}
-	return client.NewWithWatch(config, client.Options{FieldOwner: fieldManager})
+	return client.NewWithWatch(config, client.Options{})
 }
 
 // printableWarnings is for the API server's warnings, which any admission webhook may write.
