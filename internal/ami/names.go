@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -21,6 +22,19 @@ var aliasOfVersion = regexp.MustCompile(`^(?:al2|al2023|bottlerocket)@(v?\d.*)`)
 
 // nodeGroupVersion is how EKS shows a node group's release: 1.33.5-20261201, or 1.46.0-431fe75a for Bottlerocket.
 var nodeGroupVersion = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)-([0-9a-f]{8})$`)
+
+// kubernetesInName finds the minor version in the names of AWS's images, and in others that say k8s-1.34 or the like.
+var kubernetesInName = regexp.MustCompile(`(?i)(?:^amazon-eks-.*|(?:k8s|kubernetes|eks|eks_optimized))[-_ ]v?1\.(\d\d)(?:\D|$)`)
+
+// TooNew returns an image whose name shows that it is for a later minor version than the control plane's, such as 1.34.
+// A kubelet must not be newer than the API server.
+func TooNew(images []v1alpha1.Image, controlPlane string) (v1alpha1.Image, bool) {
+	limit, err := strconv.Atoi(strings.TrimPrefix(controlPlane, "1."))
+	return lo.Find(images, func(image v1alpha1.Image) bool {
+		minor, _ := strconv.Atoi(lo.NthOrEmpty(kubernetesInName.FindStringSubmatch(image.Name), 1))
+		return err == nil && minor > limit
+	})
+}
 
 // Name returns what people call a set of images: the version or name of the first, which is the newest.
 // The plugin approves, expedites and blocks by it, so it must not name later builds too.

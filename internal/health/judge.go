@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/conditions"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -13,14 +14,13 @@ import (
 const (
 	// Upstream deletes a claim that has not registered after 15 minutes, and the evidence with it.
 	registrationLimit = 14 * time.Minute
+	// It deletes one that has not launched after 5.
+	launchLimit = 4 * time.Minute
 	// notReadyGrace outlasts a kubelet's restart, and the spread with which nodes miss their heartbeats in one outage.
 	notReadyGrace = 30 * time.Second
 	// Nodes that go NotReady this close together are taken to share a cause.
 	outageSpread      = 2 * time.Minute
 	maxSharedFailures = 50
-
-	failureNeverJoined = "NeverJoined"
-	failureNotReady    = "NotReady"
 )
 
 // Judge says which nodes have failed.
@@ -40,6 +40,8 @@ func (j Judge) deadline(node Node) time.Time {
 	switch node.State {
 	case NodeNotReady:
 		return node.Since.Add(min(notReadyGrace, j.JoinTimeout))
+	case NodeUnlaunched:
+		return node.Created.Add(min(launchLimit, j.JoinTimeout))
 	case NodeUnregistered:
 		return lo.Earliest(node.Launched.Add(j.JoinTimeout), node.Created.Add(registrationLimit))
 	default:
@@ -69,25 +71,19 @@ func (j Judge) RecordFailures(trial *v1alpha1.Trial, nodes Comparison) (accused 
 	})
 	for _, node := range failing {
 		shared, decided := j.shared(node, nodes.Peers)
-		if i := indexOf(*trial, node); i >= 0 {
-			trial.Failures[i].Shared = trial.Failures[i].Shared || shared
+		if i := indexOf(*trial, node); i >= 0 && !trial.Failures[i].Observed {
+			trial.Failures[i].Shared = trial.Failures[i].Shared || (shared && trial.Failures[i].Workload == nil)
 			continue
 		}
 		if !decided || (nodes.Widespread && !j.outnumbersHealthy(node, nodes.OnTrial)) || (shared && len(trial.Failures) >= maxSharedFailures) {
 			continue
 		}
-		failure := failureOf(node, shared)
-		trial.Failures = append(trial.Failures, failure)
-		if !shared {
+		failure := j.failureOf(node, shared)
+		if Add(trial, failure) && !shared {
 			accused = append(accused, failure)
 		}
 	}
 	return accused
-}
-
-func failureOf(node Node, shared bool) v1alpha1.NodeFailure {
-	reason := lo.Ternary(node.Joining(), failureNeverJoined, failureNotReady)
-	return v1alpha1.NodeFailure{NodeClaim: node.Name, ImageID: node.ImageID, Reason: reason, Shared: shared}
 }
 
 func (j Judge) outnumbersHealthy(node Node, onTrial []Node) bool {
@@ -101,7 +97,7 @@ func (j Judge) shared(node Node, peers []Node) (shared, decided bool) {
 		return SharesOutage(node, peers), true
 	}
 	contemporaries := lo.Filter(peers, func(peer Node, _ int) bool {
-		return peer.Joining() && peer.Launched.Sub(node.Launched).Abs() <= j.JoinTimeout
+		return peer.Joining() && (peer.State == NodeUnlaunched) == (node.State == NodeUnlaunched) && peer.Launched.Sub(node.Launched).Abs() <= j.JoinTimeout
 	})
 	if slices.ContainsFunc(contemporaries, j.Failing) {
 		return true, true
@@ -110,9 +106,15 @@ func (j Judge) shared(node Node, peers []Node) (shared, decided bool) {
 	return false, joinedSince || len(contemporaries) == 0
 }
 
-// SharesOutage reports whether a peer went NotReady at about the same time as a node.
+// SharesOutage reports whether a peer went NotReady, or got the same bad condition, at about the same time as a node.
 func SharesOutage(node Node, peers []Node) bool {
+	near := func(t time.Time) bool { return t.Sub(node.Since).Abs() <= outageSpread }
 	return slices.ContainsFunc(peers, func(peer Node) bool {
-		return peer.State == NodeNotReady && peer.Since.Sub(node.Since).Abs() <= outageSpread
+		if len(node.Problems) == 0 {
+			return peer.State == NodeNotReady && len(peer.Problems) == 0 && near(peer.Since)
+		}
+		return slices.ContainsFunc(peer.Problems, func(problem conditions.Problem) bool {
+			return problem.Type == node.Problems[0].Type && near(problem.Since)
+		})
 	})
 }

@@ -2,9 +2,15 @@
 // were launched from something older. It does no I/O, and does not know what is on trial.
 package health
 
-import "time"
+import (
+	"time"
 
-// Node is a launched NodeClaim and its Node. A claim that found no capacity has no image, and is not one.
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/conditions"
+)
+
+// Node is a NodeClaim and its Node. A claim that is waiting for capacity is not one.
 type Node struct {
 	// Name is the NodeClaim's.
 	Name     string
@@ -23,6 +29,17 @@ type Node struct {
 	// LeavingUnmarked says that the claim is being deleted, still has its Node, and is not Drifted.
 	// LeavingHealthy adds that it is initialized and Ready.
 	LeavingUnmarked, LeavingHealthy bool
+	// Replacing says that Karpenter has picked the node for disruption, or is deleting it.
+	Replacing bool
+
+	// InstanceID is empty, as is ImageID, for a claim that could not be launched.
+	InstanceID string
+	// Revision is what a launch was recorded as, and LaunchError why it failed.
+	Revision, LaunchError string
+	// Object is the Node, or nil. It may be the cache's own.
+	Object *corev1.Node
+	// Problems are the bad conditions of a node whose kubelet is Ready. WithProblems sets them.
+	Problems []conditions.Problem
 }
 
 // UnknownSpec is the SpecDigest of a node that was launched from an earlier spec, which nothing recorded.
@@ -43,7 +60,11 @@ const (
 	NodeNotReady
 	// NodeDisrupted is being deleted, rebooted or reclaimed. It says nothing about its image.
 	NodeDisrupted
+	// NodeUnlaunched has no instance, because EC2 refused what it was given.
+	NodeUnlaunched
 )
 
 // Joining reports whether the node has yet to become usable.
-func (n Node) Joining() bool { return n.State == NodeUnregistered || n.State == NodeUninitialized }
+func (n Node) Joining() bool {
+	return n.State == NodeUnlaunched || n.State == NodeUnregistered || n.State == NodeUninitialized
+}

@@ -1,11 +1,14 @@
 package release
 
 import (
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/measurement"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
@@ -34,9 +37,18 @@ func (p *planner) advance() {
 // passage is the candidate's way through the stages.
 func (p *planner) passage() staging.Passage {
 	return staging.Passage{
-		Candidate: p.Candidate, Revision: p.candidate(), Stages: p.rules.stages, NodePools: p.seen.NodePools, Nodes: p.judged, Judge: p.judge,
+		Candidate: p.Candidate, Revision: p.candidate(), Stages: p.rules.stages, NodePools: p.seen.NodePools,
+		AllNodes: slices.Concat(p.seen.Nodes, p.seen.Unlaunched), Nodes: p.judged, Judge: p.judge, Occupancy: p.occupancy,
+		Trouble: p.candidateFindings.trouble, Unproven: func(end time.Time) *wait { return p.unproven(p.candidateFindings, end) },
 		Expedited: p.expedited(p.Candidate.Release), NeedsApproval: p.needsApproval(p.Candidate.Release),
 	}
+}
+
+func (p *planner) occupancy(node health.Node) staging.Occupancy {
+	if p.seen.Occupancy == nil {
+		return staging.Occupancy{}
+	}
+	return p.seen.Occupancy(node)
 }
 
 func (p *planner) soak() {
@@ -46,11 +58,11 @@ func (p *planner) soak() {
 	}
 	if approved := p.approved(c.Release); approved != c.Approved && p.seen.History != nil {
 		if c.Approved = approved; approved {
-			p.announce(c.Release, "ReleaseApproved", "Release %s is listed in spec.approved", c.Name)
+			p.announce(c.Release, "ReleaseApproved", "%s is listed in spec.approved", subject(c.Release))
 		}
 	}
 	if p.passage().Soak() {
-		p.announce(c.Release, "StagePassed", "Release %s passed stage %s", c.Name, c.Stage)
+		p.announce(c.Release, "StagePassed", "%s passed stage %s", subject(c.Release), c.Stage)
 	}
 }
 
@@ -98,7 +110,7 @@ func (p *planner) needsApproval(release v1alpha1.Release) bool {
 
 // oldEnough reports whether a release is old enough. Age is no reason to stay on a stable release that has been recalled.
 func (p *planner) oldEnough(release v1alpha1.Release) bool {
-	return p.expedited(release) || (p.Stable != nil && p.withdrawal(*p.Stable) != nil) || p.Reached(p.oldEnoughAt(release))
+	return p.expedited(release) || len(release.Edits) > 0 || (p.Stable != nil && p.withdrawal(*p.Stable) != nil) || p.Reached(p.oldEnoughAt(release))
 }
 
 func (p *planner) oldEnoughAt(release v1alpha1.Release) time.Time {
@@ -116,9 +128,12 @@ func (p *planner) takeNext() bool {
 	}
 	displaced := p.Candidate
 	p.Candidate, p.Waiting = &v1alpha1.Candidate{Release: p.Waiting[i]}, p.Waiting[i+1:]
-	p.Candidate.Release = p.withSpec(p.Candidate.Release, p.seen.SpecDigest)
+	p.Candidate.Release, p.candidateFindings = p.withSpec(p.Candidate.Release, p.specForReleases()), findings{}
+	if p.staged() && p.Candidate.SpecDigest != p.running().SpecDigest {
+		p.Candidate.Edits = p.newEdit(p.Candidate.Images).Edits
+	}
 	if displaced != nil {
-		p.retire(displaced.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: p.Candidate.Name + " took its place"})
+		p.retire(displaced.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: Title(p.Candidate.Release) + " took its place"})
 	}
 	return true
 }
@@ -132,7 +147,7 @@ func (p *planner) nextInLine() int {
 		func(r v1alpha1.Release) bool { return p.approved(r) && (c == nil || p.needsApproval(c.Release)) },
 		// Variants are published one by one, so a candidate can be the first half of a later release.
 		func(r v1alpha1.Release) bool {
-			return c == nil || len(ami.Without(p.changedImages(c.Images), r.Images)) == 0
+			return c == nil || (len(c.Edits) == 0 && len(ami.Without(p.changedImages(c.Images), r.Images)) == 0)
 		},
 	} {
 		if _, i, ok := lo.FindLastIndexOf(p.Waiting, func(r v1alpha1.Release) bool { return qualifies(r) && p.oldEnough(r) }); ok {
@@ -152,9 +167,11 @@ func (p *planner) step() bool {
 	case staging.Stayed:
 		return false
 	case staging.SkippedStages:
-		p.announce(c.Release, "ReleaseExpedited", "Release %s skips its soaks", c.Name)
+		p.announce(c.Release, "ReleaseExpedited", "%s skips its soaks", subject(c.Release))
 	case staging.EnteredStage:
-		p.announce(c.Release, "StageEntered", "Release %s entered stage %s", c.Name, c.Stage)
+		// Each stage has the checks pass afresh.
+		p.candidateFindings.checks, c.Checks = measurement.Verdict{}, nil
+		p.announce(c.Release, "StageEntered", "%s entered stage %s", subject(c.Release), c.Stage)
 	case staging.Finished:
 		p.promote()
 	}
@@ -171,7 +188,8 @@ func (p *planner) promote() {
 		p.Stable = nil
 	}
 	staging.Promote(&p.Rollout)
-	p.announce(*p.Stable, "ReleasePromoted", "Release %s is stable", p.Stable.Name)
+	p.candidateFindings, p.probationFindings = findings{}, findings{}
+	p.announce(*p.Stable, "ReleasePromoted", "%s is stable", subject(*p.Stable))
 	if withdrawal != nil {
 		p.retire(*outgoing, *withdrawal)
 	}

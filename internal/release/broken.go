@@ -1,6 +1,8 @@
 package release
 
 import (
+	"slices"
+
 	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
@@ -10,13 +12,15 @@ import (
 // findBroken picks the nodes that drift cannot replace: it passes over uninitialized ones, and NotReady ones use up its budget.
 // It goes by the saved state too, so that the evidence is safe and a rejected image cannot be what replaces them.
 func (p *planner) findBroken(saved v1alpha1.Rollout) {
-	peers, lost := p.peers(p.judged), map[string]health.Node{}
+	peers, lost := slices.Concat(p.peers(p.judged), p.seen.Bystanders), map[string]health.Node{}
 	if p.Candidate != nil && p.rules.err == nil {
 		lost = lo.KeyBy(p.passage().LostNodes(), func(node health.Node) string { return node.Name })
 	}
 	for _, node := range p.judged {
 		var broken bool
 		switch {
+		case failedWhileReady(saved, node) && failedWhileReady(p.Rollout, node):
+			broken = true
 		case p.inService(node):
 			// Upstream tries no other node in place of a stuck replacement, or of a dead one in a pool of fixed size.
 			// A small stage would then never reach a verdict, and later releases would wait behind it.
@@ -44,11 +48,14 @@ func (p *planner) beyondDrift(node health.Node, peers []health.Node) bool {
 // do-not-disrupt pod keeps from terminating is out of a DriftPolicy's sight, and beyond its force.
 func (p *planner) markTerminating(saved v1alpha1.Rollout) {
 	for _, node := range p.seen.Nodes {
+		if node.State == health.NodeDisrupted && p.enforcesWorkloads() && failedWhileReady(saved, node) {
+			p.result.Evict = append(p.result.Evict, node.Name)
+		}
 		if !node.LeavingUnmarked {
 			continue
 		}
 		// A failure stays counted after its node has recovered.
-		broken := counted(saved, node) && !node.LeavingHealthy
+		broken := (counted(saved, node) && !node.LeavingHealthy) || failedWhileReady(saved, node)
 		if broken || (retired(saved.Rejected, node) && !p.inService(node)) {
 			p.result.MarkDrifted = append(p.result.MarkDrifted, node.Name)
 		}
@@ -57,4 +64,10 @@ func (p *planner) markTerminating(saved v1alpha1.Rollout) {
 
 func counted(rollout v1alpha1.Rollout, node health.Node) bool {
 	return health.Counts(lo.FromPtr(rollout.Candidate).Trial, node) || health.Counts(lo.FromPtr(rollout.Probation), node)
+}
+
+func failedWhileReady(rollout v1alpha1.Rollout, node health.Node) bool {
+	failed := func(trial *v1alpha1.Trial) bool { return trial != nil && health.FailedWhileReady(*trial, node) }
+	return failed(rollout.Probation) || (rollout.Candidate != nil && failed(&rollout.Candidate.Trial)) ||
+		slices.ContainsFunc(rollout.Rejected, func(r v1alpha1.Rejection) bool { return failed(r.Aftermath) })
 }

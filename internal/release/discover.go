@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -49,7 +51,7 @@ func (p *planner) position(images []v1alpha1.Image) int {
 	return slices.IndexFunc(Known(&p.Rollout), func(release *v1alpha1.Release) bool { return ami.Same(release.Images, images) })
 }
 
-// followSelection starts afresh after an edit to the selector or a new Kubernetes version: neither waits.
+// followSelection adopts what an edited selector or a new Kubernetes version finds: neither waits.
 // A selector that matches nothing changes nothing, so undoing a typo does not count as an edit.
 func (p *planner) followSelection() {
 	if !p.selectionChanged() {
@@ -65,22 +67,36 @@ func (p *planner) followSelection() {
 		found.FirstSeen, found.Proven = known.FirstSeen, known.Proven || i < len(p.Previous)
 	}
 	candidate := p.Candidate
-	switch {
-	case p.adoptable(found):
-		p.adopt(found)
-	case p.Stable != nil && p.Selection.Family == p.seen.Selection.Family:
-		p.Stable.CarriedOver = true
-	default:
-		p.Stable = nil
+	p.Candidate, p.Waiting = nil, nil
+	if p.Selection.Family != p.seen.Selection.Family {
+		// Images of one family cannot boot another's user data.
+		p.Stable, p.Probation, p.Previous = nil, nil, nil
 	}
-	p.Selection, p.Candidate, p.Probation, p.Waiting, p.Previous = p.seen.Selection, nil, nil, nil, nil
+	for _, release := range Known(&p.Rollout) {
+		release.CarriedOver = true
+	}
+	if p.Selection = p.seen.Selection; p.adoptable(found) {
+		p.replaceStable(found)
+	}
 	if candidate != nil {
 		p.retire(candidate.Release, verdict{reason: v1alpha1.RejectionSuperseded, why: "the class selects other images now"})
 	}
 }
 
+// replaceStable puts a release on probation, unless the class is only going back to one that it had.
+func (p *planner) replaceStable(found v1alpha1.Release) {
+	same := func(release v1alpha1.Release) bool { return ami.Same(release.Images, found.Images) }
+	if p.Stable != nil && !same(*p.Stable) {
+		p.Probation = lo.Ternary(found.Proven, nil, &v1alpha1.Trial{})
+		p.Previous = slices.Insert(p.Previous, 0, *p.Stable)
+	}
+	p.Previous = slices.DeleteFunc(p.Previous, same)
+	staging.TrimPrevious(&p.Rollout)
+	p.adopt(found)
+}
+
 func (p *planner) adoptable(release v1alpha1.Release) bool {
-	return p.refusal(release) == nil && p.failedElsewhere(release) == nil
+	return cmp.Or(p.refusal(release), p.failedElsewhere(release), p.tooNew(release)) == nil
 }
 
 func (p *planner) adopt(release v1alpha1.Release) {
@@ -118,6 +134,15 @@ func (p *planner) readLookup() {
 	p.newest = p.seen.Lookup.Images
 }
 
+// onItsWay reports whether the rollout has a place for a set of images. With an edit, it takes the same spec too.
+func (p *planner) onItsWay(images []v1alpha1.Image) bool {
+	if !p.staged() || !p.running().CarriedOver {
+		return p.position(images) >= 0
+	}
+	wanted := p.newRelease(images).Revision
+	return slices.ContainsFunc(Known(&p.Rollout)[len(p.Previous):], func(release *v1alpha1.Release) bool { return release.Revision == wanted })
+}
+
 // admit queues a release that is new here.
 func (p *planner) admit() {
 	if len(p.newest) == 0 {
@@ -126,7 +151,7 @@ func (p *planner) admit() {
 	if p.Stable != nil && ami.Same(p.Stable.Images, p.newest) {
 		p.Stable.CarriedOver = false
 	}
-	if p.position(p.newest) >= 0 {
+	if p.onItsWay(p.newest) {
 		return
 	}
 	release := p.newRelease(p.newest)
@@ -140,7 +165,7 @@ func (p *planner) admit() {
 		return
 	}
 	if earlier, ok := p.forgetRejection(release); ok {
-		release.FirstSeen = earlier.FirstSeen
+		release.FirstSeen, release.Edits, release.Retested = earlier.FirstSeen, earlier.Edits, earlier.Retested
 	}
 	if len(p.lateVariants(release)) == 0 {
 		p.Waiting = slices.DeleteFunc(p.Waiting, func(earlier v1alpha1.Release) bool { return len(p.lateVariants(earlier)) > 0 })

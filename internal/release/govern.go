@@ -87,9 +87,24 @@ func ClearedForNodeGroups(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeCl
 	if Blocks(policy.Spec.Blocked, *rollout.Stable) {
 		return false, fmt.Sprintf("AMIPolicy %s blocks release %s", policy.Name, rollout.Stable.Name)
 	}
-	if rollout.Stable.Proven || (rollout.Nodes == 0 && len(policy.Spec.Stages) == 0) {
-		return true, ""
+	if why := unsettled(policy, rollout); why != "" {
+		return false, fmt.Sprintf("AMIPolicy %s keeps release %s from node groups until %s", policy.Name, rollout.Stable.Name, why)
 	}
-	return false, fmt.Sprintf("AMIPolicy %s holds release %s until a Karpenter node has stayed healthy on it for %s",
-		policy.Name, rollout.Stable.Name, NewRules(policy.Spec).joinTimeout)
+	return true, ""
+}
+
+func unsettled(policy *v1alpha1.AMIPolicy, rollout *v1alpha1.Rollout) string {
+	switch stable := rollout.Stable; {
+	case StagesEdits(policy.Spec, stable) && stable.CarriedOver && stable.SpecDigest != rollout.SpecDigest:
+		// The class's family may no longer be that of its status.amis.
+		return "the edit to the class's amiSelectorTerms is stable, or is reverted"
+	case rollout.Nodes == 0 && len(policy.Spec.Stages) == 0:
+		return ""
+	case !stable.Proven:
+		return fmt.Sprintf("a Karpenter node has stayed healthy on it for %s", NewRules(policy.Spec).joinTimeout)
+	case rollout.Probation != nil:
+		return "its probation is over, when every Karpenter node of the class has been replaced and is healthy"
+	default:
+		return ""
+	}
 }

@@ -9,10 +9,8 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -27,7 +25,7 @@ func ErrAwaitingLookup(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass) er
 // Target returns the release that a pool launches and drifts to, which has no images while none is usable. With no pool,
 // it is the stable one. It is an error while the policy's status has yet to answer an edit that rules the release out.
 func Target(policy *v1alpha1.AMIPolicy, rollout *v1alpha1.Rollout, class *awsv1.EC2NodeClass, nodePool string) (v1alpha1.Release, error) {
-	if rollout.Selection.Terms != ami.SelectionOf(class, "").Terms {
+	if !StagesEdits(policy.Spec, rollout.Stable) && rollout.Selection.Terms != ami.SelectionOf(class, "").Terms {
 		return v1alpha1.Release{}, ErrAwaitingLookup(policy, class)
 	}
 	target := releaseFor(rollout, nodePool)
@@ -60,26 +58,6 @@ func Launchable(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, nodePool 
 	return ami.ToAMIs(target.Images)
 }
 
-// Urgent reports whether a policy asks for a NodeClaim to be replaced, and has lifted every window for that.
-func Urgent(policies []*v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, claim *karpv1.NodeClaim, now time.Time) (until time.Time, urgent bool) {
-	policy, governed := Governor(policies, class)
-	if !governed {
-		return time.Time{}, false
-	}
-	until, urgent = apis.UrgentUntil(policy, now)
-	rollout := RolloutOf(policy, class)
-	if !urgent || rollout == nil || !WantsReplaced(rollout, claim) {
-		return time.Time{}, false
-	}
-	return until, true
-}
-
-// WantsReplaced reports whether a launched NodeClaim runs something other than what the rollout gives it.
-func WantsReplaced(rollout *v1alpha1.Rollout, claim *karpv1.NodeClaim) bool {
-	images := releaseFor(rollout, claim.Labels[karpv1.NodePoolLabelKey]).Images
-	return claim.Status.ImageID != "" && len(images) > 0 && !ami.Has(images, claim.Status.ImageID)
-}
-
 // Rerouted returns the classes for which Launchable may differ between two versions of a policy. Either may be nil.
 func Rerouted(before, after *v1alpha1.AMIPolicy) []string {
 	was, is := routes(before), routes(after)
@@ -87,17 +65,21 @@ func Rerouted(before, after *v1alpha1.AMIPolicy) []string {
 }
 
 type route struct {
-	Generation        int64
-	PolicyUID         types.UID
-	Selection         v1alpha1.ImageSelection
-	Stable, Candidate []v1alpha1.Image
-	NodePools         []string
+	Generation           int64
+	PolicyUID            types.UID
+	Selection            v1alpha1.ImageSelection
+	Stable, Candidate    []v1alpha1.Image
+	Revisions, NodePools []string
+	Canaries             *v1alpha1.Canaries
 }
 
 func routes(policy *v1alpha1.AMIPolicy) map[string]*route {
 	return lo.SliceToMap(lo.FromPtr(policy).Status.NodeClasses, func(rollout v1alpha1.Rollout) (string, *route) {
 		candidate := lo.FromPtr(rollout.Candidate)
-		return rollout.Name, &route{policy.Generation, rollout.PolicyUID, rollout.Selection, imagesOf(rollout.Stable), candidate.Images, candidate.NodePools}
+		return rollout.Name, &route{
+			policy.Generation, rollout.PolicyUID, rollout.Selection, imagesOf(rollout.Stable), candidate.Images,
+			[]string{lo.FromPtr(rollout.Stable).Revision, candidate.Revision}, candidate.NodePools, candidate.Canaries,
+		}
 	})
 }
 
@@ -105,7 +87,7 @@ func routes(policy *v1alpha1.AMIPolicy) map[string]*route {
 // annotated, or nil if nothing could launch.
 func Fallback(rollout v1alpha1.Rollout, blocked []v1alpha1.ImagePattern, revisions ...*v1alpha1.NodeClassRevision) *v1alpha1.Release {
 	seen := Observation{SpecDigest: rollout.SpecDigest, History: &History{Revisions: revisions}}
-	p := newPlanner(rollout, NewRules(v1alpha1.AMIPolicySpec{Blocked: blocked}), seen, time.Time{})
+	p := newPlanner(rollout, NewRules(v1alpha1.AMIPolicySpec{Blocked: blocked, NodeClassEdits: v1alpha1.NodeClassEditsStaged}), seen, time.Time{})
 	p.replaceUnusableStable()
 	return p.Stable
 }

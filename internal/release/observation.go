@@ -5,6 +5,8 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/measurement"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -15,6 +17,10 @@ type Observation struct {
 	Selection v1alpha1.ImageSelection
 	// SpecDigest identifies the rest of its spec.
 	SpecDigest string
+	// Edit compares the class with its stable revision. It matters only if edits are staged.
+	Edit Edit
+	// KubernetesVersion is the control plane's.
+	KubernetesVersion string
 	// History is nil if no revisions are kept, as before their CRD is installed.
 	History *History
 	// UrgentUntil is the text of the policy's urgent-until annotation.
@@ -29,7 +35,17 @@ type Observation struct {
 	NodePools []staging.NodePool
 	// Nodes are the launched NodeClaims of the class, by name.
 	Nodes []health.Node
-	// Since is when this controller began to lead. Until then, nobody may have been initializing nodes.
+	// Unlaunched are the claims that EC2 refuses to launch.
+	Unlaunched []health.Node
+	// Bystanders are the NotReady nodes that no policy governs. They show an outage that leaves no stable node to compare with.
+	Bystanders []health.Node
+	// Pods returns the cluster's pods, without their Nodes. It is called only while something is on trial, and may be nil.
+	Pods func() workloads.Observation
+	// Occupancy is called only while a stage of nodes has a place to fill, and may be nil.
+	Occupancy func(health.Node) staging.Occupancy
+	// Measurements are the recent results of checks.
+	Measurements measurement.Results
+	// Since is when this controller began to watch the class. Until then, nobody may have been initializing nodes.
 	Since time.Time
 }
 
@@ -38,4 +54,15 @@ type History struct {
 	Revisions []*v1alpha1.NodeClassRevision
 	// Err says why they cannot be read, or could not be written last time.
 	Err error
+}
+
+// Edit is how a class's spec differs from its stable revision's.
+type Edit struct {
+	// Fields are those that differ.
+	Fields []string
+	// Harmless says that the difference replaces no node.
+	Harmless bool
+	// Validated says that Karpenter has judged the present spec, and Invalid what it found wrong.
+	Validated bool
+	Invalid   string
 }

@@ -24,6 +24,10 @@ type Result struct {
 	Delete []string
 	// MarkDrifted are NodeClaims that are broken or run a rejected image, and began to terminate before they were Drifted.
 	MarkDrifted []string
+	// Evict are terminating NodeClaims whose failing pods must not wait for a PodDisruptionBudget that they exhaust.
+	Evict []string
+	// Measure says what the policy's checks should be measuring.
+	Measure []Measurement
 	// Wake is when the plan may change though nothing else has, or zero.
 	Wake time.Time
 }
@@ -50,6 +54,10 @@ type planner struct {
 
 	// judged are the nodes whose state says something about their image.
 	judged []health.Node
+	// launched are the observed nodes with their specs, which seen leaves out unless edits are staged.
+	launched []health.Node
+	// These are what the pods and the checks say of the candidate, and of the release on probation.
+	candidateFindings, probationFindings findings
 	// newest is what the selector points to, if the lookup can be trusted.
 	newest []v1alpha1.Image
 }
@@ -57,18 +65,24 @@ type planner struct {
 // Plan returns the next state of one class's rollout.
 func Plan(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.Time) Result {
 	p := newPlanner(saved, rules, seen, now)
-	p.findJudged()
 	p.applyRetries()
 	p.followSpec()
-	p.followSelection()
+	p.findJudged()
+	if p.staged() {
+		p.followEdit()
+	} else {
+		p.followSelection()
+	}
 	p.applyFacts()
 	p.readLookup()
 
 	p.reviewRejections()
 	p.judgeTrials()
 	p.removeUnusable()
+	p.watchAftermath()
 	p.admit()
 	p.advance()
+	p.beginTrials()
 	p.prove()
 
 	p.findBroken(saved)
@@ -87,12 +101,27 @@ func newPlanner(saved v1alpha1.Rollout, rules Rules, seen Observation, now time.
 	}
 }
 
+// findJudged settles how nodes are told apart, and which of them say something about what they run.
 func (p *planner) findJudged() {
+	p.launched = p.seen.Nodes
+	if !p.staged() {
+		// An edit is then no part of what is on trial.
+		p.seen.Nodes = lo.Map(p.seen.Nodes, func(node health.Node, _ int) health.Node {
+			node.SpecDigest = ""
+			return node
+		})
+	}
 	paused := map[string]bool{}
 	for _, pool := range p.seen.NodePools {
 		paused[pool.Name] = !p.Reached(pool.PausedUntil)
 	}
-	p.judged = lo.Reject(p.seen.Nodes, func(node health.Node, _ int) bool { return node.State == health.NodeDisrupted || paused[node.NodePool] })
+	nodes := p.seen.Nodes
+	if p.Candidate != nil && len(p.Candidate.Edits) > 0 {
+		// A release is launched as the stable one is, so its failing to would be no fault of its images.
+		nodes = slices.Concat(nodes, p.seen.Unlaunched)
+	}
+	nodes = lo.Reject(nodes, func(node health.Node, _ int) bool { return node.State == health.NodeDisrupted || paused[node.NodePool] })
+	p.judged = health.WithProblems(nodes, lo.FromPtr(p.rules.spec.Health.NodeConditions), p.inBaseline)
 }
 
 func (p *planner) announce(about v1alpha1.Release, reason, format string, args ...any) {
@@ -126,25 +155,25 @@ func (p *planner) candidate() change {
 	return newChange(&p.Candidate.Release, p.running())
 }
 
-// countNodes counts a node once, for the oldest release in service that has its image, or else the newest that does.
+// countNodes counts a node once, for the oldest release in service that it runs, or else the newest that it does.
 func (p *planner) countNodes() {
-	remaining := lo.CountValuesBy(p.seen.Nodes, func(node health.Node) string { return node.ImageID })
-	take := func(ids []string) (nodes int32) {
-		for _, id := range ids {
-			nodes += count(remaining[id])
-			delete(remaining, id)
+	type launch struct{ imageID, specDigest string }
+	remaining := lo.CountValuesBy(p.seen.Nodes, func(node health.Node) launch { return launch{node.ImageID, node.SpecDigest} })
+	take := func(matches func(health.Node) bool) (nodes int32) {
+		for key, n := range remaining {
+			if matches(health.Node{ImageID: key.imageID, SpecDigest: key.specDigest}) {
+				nodes += count(n)
+				delete(remaining, key)
+			}
 		}
 		return nodes
 	}
 	p.Nodes = count(len(p.seen.Nodes))
-	for _, release := range Known(&p.Rollout)[len(p.Previous):] {
-		release.Nodes = take(ami.IDs(release.Images))
-	}
-	for i := range p.Previous {
-		p.Previous[i].Nodes = take(ami.IDs(p.Previous[i].Images))
+	for _, release := range slices.Concat(Known(&p.Rollout)[len(p.Previous):], lo.ToSlicePtr(p.Previous)) {
+		release.Nodes = take(func(node health.Node) bool { return runs(node, release) })
 	}
 	for i := range slices.Backward(p.Rejected) {
-		p.Rejected[i].Nodes = take(p.Rejected[i].ImageIDs)
+		p.Rejected[i].Nodes = take(func(node health.Node) bool { return retired(p.Rejected[i:i+1], node) })
 	}
 }
 

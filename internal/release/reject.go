@@ -21,6 +21,8 @@ type verdict struct {
 	failedImageIDs []string
 	// comment is the text of a rejected annotation.
 	comment string
+	// trial is the one that the release was in, if any.
+	trial *v1alpha1.Trial
 }
 
 func withdrawn(format string, args ...any) *verdict {
@@ -29,7 +31,14 @@ func withdrawn(format string, args ...any) *verdict {
 
 // objection returns any reason not to start launching a release.
 func (p *planner) objection(release v1alpha1.Release) *verdict {
-	return cmp.Or(p.refusal(release), p.withdrawal(release), deprecation(p.changedImages(release.Images)))
+	return cmp.Or(p.refusal(release), p.withdrawal(release), deprecation(p.changedImages(release.Images)), p.tooNew(release), p.invalid(release))
+}
+
+func (p *planner) tooNew(release v1alpha1.Release) *verdict {
+	if image, found := ami.TooNew(p.changedImages(release.Images), p.seen.KubernetesVersion); found {
+		return withdrawn("image %s is for a newer Kubernetes than the control plane's %s; upgrade that first", image.Name, p.seen.KubernetesVersion)
+	}
+	return nil
 }
 
 // refusal returns the reason why a release must never be launched: a person has refused it, or it has an image that failed.
@@ -38,6 +47,9 @@ func (p *planner) refusal(release v1alpha1.Release) *verdict {
 		return v
 	}
 	for _, rejection := range p.Rejected {
+		if rejection.Bars() && rejection.SpecDigest != "" && covers(rejection, release.SpecDigest, func(id string) bool { return ami.Has(release.Images, id) }) {
+			return withdrawn("%s%s", rejection.Message, lo.Ternary(rejection.Reason == v1alpha1.RejectionManual, "", "; to try it again, add "+rejection.Revision+" to spec.retry"))
+		}
 		for _, id := range rejection.FailedImageIDs {
 			if ami.Has(release.Images, id) {
 				return barredBy(rejection, id)
@@ -62,7 +74,8 @@ func (p *planner) personalRefusal(release v1alpha1.Release) *verdict {
 		}
 	}
 	for _, stored := range lo.FromPtr(p.seen.History).Revisions {
-		if comment, rejected := revision.RejectedBy(stored); rejected && (stored.Name == release.Revision || ami.Same(stored.Spec.Images, release.Images)) {
+		sameRelease := len(stored.Spec.Edits) == 0 && ami.Same(stored.Spec.Images, release.Images)
+		if comment, rejected := revision.RejectedBy(stored); rejected && (stored.Name == release.Revision || sameRelease) {
 			return &verdict{reason: v1alpha1.RejectionManual, comment: comment, why: fmt.Sprintf(
 				"NodeClassRevision %s is annotated as rejected (%q); kubectl karpenter ami retry lifts that", stored.Name, comment)}
 		}
@@ -140,7 +153,7 @@ func (p *planner) replaceUnusableStable() {
 		refusal := p.refusal(stable)
 		v := cmp.Or(refusal, p.withdrawal(stable))
 		// Deprecation is a recall only if it spared an earlier release. Otherwise it is just age.
-		if v == nil && fallback >= 0 && deprecation(ami.Without(p.Previous[fallback].Images, stable.Images)) == nil {
+		if v == nil && fallback >= 0 && !p.Previous[fallback].CarriedOver && deprecation(ami.Without(p.Previous[fallback].Images, stable.Images)) == nil {
 			v = deprecation(ami.Without(stable.Images, p.Previous[fallback].Images))
 		}
 		if v != nil && fallback >= 0 {
@@ -153,8 +166,8 @@ func (p *planner) replaceUnusableStable() {
 		return
 	}
 	if i := p.fallback(); i >= 0 {
-		p.Stable, p.Previous = new(p.withSpec(p.Previous[i], p.seen.SpecDigest)), p.Previous[i+1:]
-		p.announce(*p.Stable, "ReleaseRestored", "Release %s is stable again", p.Stable.Name)
+		p.Stable, p.Previous = new(p.restored(p.Previous[i])), p.Previous[i+1:]
+		p.announce(*p.Stable, "ReleaseRestored", "%s is stable again", subject(*p.Stable))
 	}
 }
 
@@ -166,14 +179,15 @@ func (p *planner) fallback() int {
 }
 
 func (p *planner) rollBack(fallback int, v verdict) {
+	v.trial, p.probationFindings = p.Probation, findings{}
 	from := staging.RollBack(&p.Rollout, fallback)
-	*p.Stable = p.withSpec(*p.Stable, p.seen.SpecDigest)
+	*p.Stable = p.restored(*p.Stable)
 	p.retire(from, v)
-	p.warn(*p.Stable, "RolledBack", "Release %s is stable again, in place of %s", p.Stable.Name, from.Name)
+	p.warn(*p.Stable, "RolledBack", "%s is stable again, in place of %s", subject(*p.Stable), Title(from))
 }
 
 func (p *planner) dropCandidate(v verdict) {
 	release := p.Candidate.Release
-	p.Candidate = nil
+	v.trial, p.Candidate, p.candidateFindings = &p.Candidate.Trial, nil, findings{}
 	p.retire(release, v)
 }

@@ -19,28 +19,48 @@ const maxRejected = 20
 
 // retire records a release that has already been taken out of service.
 func (p *planner) retire(release v1alpha1.Release, v verdict) {
+	specDiffers := p.staged() && release.SpecDigest != p.running().SpecDigest
 	ids := lo.Reject(lo.Uniq(ami.IDs(release.Images)), func(id string, _ int) bool {
+		if specDiffers {
+			return ami.Has(p.running().Images, id)
+		}
 		return p.inService(health.Node{ImageID: id}) && !slices.Contains(v.failedImageIDs, id)
 	})
 	sameRevision := func(r v1alpha1.Rejection) bool { return r.Revision != "" && r.Revision == release.Revision }
-	if len(ids) == 0 || slices.ContainsFunc(p.Rejected, func(r v1alpha1.Rejection) bool { return sameRevision(r) && r.Bars() }) {
+	if (len(ids) == 0 && !specDiffers) || slices.ContainsFunc(p.Rejected, func(r v1alpha1.Rejection) bool { return sameRevision(r) && r.Bars() }) {
 		return
 	}
 	rejection := v1alpha1.Rejection{
 		Name: release.Name, Revision: release.Revision, Selection: p.Selection, Time: kube.Stamp(p.Now), FirstSeen: release.FirstSeen, ImageIDs: ids,
+		SpecDigest: lo.Ternary(specDiffers, release.SpecDigest, ""), Edits: release.Edits, Retested: release.Retested,
 	}
 	v.writeTo(&rejection)
+	if v.reason != v1alpha1.RejectionSuperseded && p.judgesWorkloads() && p.seen.History != nil {
+		p.beginAftermath(&rejection, lo.FromPtr(v.trial))
+	}
 	p.Rejected = append(slices.DeleteFunc(p.Rejected, sameRevision), rejection)
 	if len(p.Rejected) > maxRejected {
 		// The record of a failure is the only kind that bars anything, so it is the last to go.
 		oldest := max(slices.IndexFunc(p.Rejected[:maxRejected], func(r v1alpha1.Rejection) bool { return !r.Bars() }), 0)
 		p.Rejected = slices.Delete(p.Rejected, oldest, oldest+1)
 	}
-	outcome := lo.Ternary(rejection.Bars(), "Rejected", string(v.reason))
+	outcome := lo.Ternary(rejection.Bars() || v.reason == v1alpha1.RejectionInvalid, "Rejected", string(v.reason))
 	p.result.Events = append(p.result.Events, Event{
 		Warning: v.reason != v1alpha1.RejectionSuperseded, Reason: "Release" + outcome, Rejection: v.reason, Revision: release.Revision,
-		Message: fmt.Sprintf("Release %s is %s, because %s", release.Name, strings.ToLower(outcome), v.why),
+		Message: fmt.Sprintf("%s is %s, because %s", subject(release), strings.ToLower(outcome), v.why),
 	})
+}
+
+// beginAftermath keeps one at a time, since each remembers every workload.
+func (p *planner) beginAftermath(rejection *v1alpha1.Rejection, trial v1alpha1.Trial) {
+	failures := health.Counted(trial)
+	if len(failures) == 0 && !slices.ContainsFunc(p.seen.Nodes, func(node health.Node) bool { return retired([]v1alpha1.Rejection{*rejection}, node) }) {
+		return
+	}
+	for i := range p.Rejected {
+		p.Rejected[i].Aftermath = nil
+	}
+	rejection.Aftermath = &v1alpha1.Trial{Failures: failures, Workloads: trial.Workloads}
 }
 
 func (v verdict) writeTo(rejection *v1alpha1.Rejection) {
@@ -48,14 +68,19 @@ func (v verdict) writeTo(rejection *v1alpha1.Rejection) {
 	if v.reason == v1alpha1.RejectionManual {
 		rejection.FailedImageIDs = rejection.ImageIDs
 	}
+	if rejection.SpecDigest != "" {
+		// The spec may be what was wrong, and then the images are good with another.
+		rejection.FailedImageIDs = nil
+	}
 }
 
 // forgetRejection removes the record of a release that is coming back.
 func (p *planner) forgetRejection(release v1alpha1.Release) (v1alpha1.Rejection, bool) {
-	changedImages := lo.Uniq(ami.IDs(p.changedImages(release.Images)))
+	changed := lo.Uniq(ami.IDs(p.changedImages(release.Images)))
 	rejection, i, found := lo.FindIndexOf(p.Rejected, func(r v1alpha1.Rejection) bool {
 		// A record of only some of its new images is no reason to cut its wait short.
-		return lo.Every(ami.IDs(release.Images), r.ImageIDs) && lo.Every(r.ImageIDs, changedImages)
+		sameSpec := r.SpecDigest == release.SpecDigest || (r.SpecDigest == "" && len(changed) > 0) || !p.staged()
+		return !r.Bars() && sameSpec && lo.Every(ami.IDs(release.Images), r.ImageIDs) && lo.Every(r.ImageIDs, changed)
 	})
 	if found {
 		p.Rejected = slices.Delete(p.Rejected, i, i+1)
@@ -74,7 +99,7 @@ func (p *planner) applyRetries() {
 			continue
 		}
 		for i, rejection := range p.Rejected {
-			if rejection.Reason == v1alpha1.RejectionUnhealthy && slices.Contains(rejection.ImageIDs, id) {
+			if rejection.Reason == v1alpha1.RejectionUnhealthy && (slices.Contains(rejection.ImageIDs, id) || rejection.Revision == id) {
 				p.lift(&p.Rejected[i], "spec.retry lifted its rejection")
 			}
 		}
@@ -83,7 +108,8 @@ func (p *planner) applyRetries() {
 
 func (p *planner) lift(rejection *v1alpha1.Rejection, why string) {
 	verdict{reason: v1alpha1.RejectionRetried, why: why}.writeTo(rejection)
-	p.announce(v1alpha1.Release{Revision: rejection.Revision}, "RejectionLifted", "Release %s may be tried again, because %s", rejection.Name, why)
+	lifted := v1alpha1.Release{Name: rejection.Name, Revision: rejection.Revision, Edits: rejection.Edits}
+	p.announce(lifted, "RejectionLifted", "%s may be tried again, because %s", subject(lifted), why)
 }
 
 // reviewRejections keeps the records of what a person refused true, and lets a release return once nothing is against it.
@@ -95,6 +121,7 @@ func (p *planner) reviewRejections() {
 			continue
 		}
 		release, whole := p.releaseOf(*rejection)
+		release.Retested = rejection.Retested
 		if v := p.personalRefusal(release); v != nil {
 			v.writeTo(rejection)
 		} else if p.refusalEnded(*rejection, whole) {
@@ -114,7 +141,7 @@ func (p *planner) releaseOf(rejection v1alpha1.Rejection) (release v1alpha1.Rele
 	if stored := revision.Find(lo.FromPtr(p.seen.History).Revisions, rejection.Revision); stored != nil && lo.FirstOrEmpty(stored.Spec.Images).Requirements != "" {
 		return revision.ReleaseOf(stored), true
 	}
-	return v1alpha1.Release{Name: rejection.Name, Revision: rejection.Revision, Images: RejectedImages(rejection)}, false
+	return v1alpha1.Release{Name: rejection.Name, Revision: rejection.Revision, Edits: rejection.Edits, Images: RejectedImages(rejection)}, false
 }
 
 // RejectedImages stands the release's name in for those of its images, which a rejection does not keep.

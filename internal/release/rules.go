@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/measurement"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
@@ -27,6 +30,7 @@ type Rules struct {
 	joinTimeout    time.Duration
 	maxFailedNodes int
 	stages         staging.Stages
+	workloads      workloads.Rules
 	calendar       schedule.Calendar
 }
 
@@ -49,6 +53,8 @@ func NewRules(spec v1alpha1.AMIPolicySpec) Rules {
 
 	r.stages, err = staging.Parse(spec.Stages)
 	r.err = cmp.Or(r.err, err)
+	r.workloads, err = workloads.NewRules(spec.Health.Workloads)
+	r.err = cmp.Or(r.err, err, measurement.ValidateAll(lo.FromPtr(spec.Health.Checks)))
 	return r
 }
 

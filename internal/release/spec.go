@@ -17,20 +17,26 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
-// followSpec gives what is in service or waiting the class's present spec, since an edit takes effect at once.
+// followSpec names every revision. Unless edits are staged, it gives what is in service or waiting the class's present spec.
 // Previous releases keep the revision that they were, until a rollback returns to one.
 func (p *planner) followSpec() {
 	if p.seen.History == nil {
 		return
 	}
-	p.SpecDigest = p.seen.SpecDigest
+	staged := p.staged()
+	if !staged {
+		p.SpecDigest = p.seen.SpecDigest
+		p.applyEdits()
+	}
 	for i, release := range Known(&p.Rollout) {
-		if i < len(p.Previous) && release.Revision != "" {
+		waiting := i >= len(Known(&p.Rollout))-len(p.Waiting)
+		if release.Revision != "" && release.SpecDigest != "" && (i < len(p.Previous) || (staged && !waiting)) {
 			continue
 		}
 		edited := release.SpecDigest != "" && release.SpecDigest != p.seen.SpecDigest
-		*release = p.withSpec(*release, p.seen.SpecDigest)
+		*release = p.withSpec(*release, p.specForReleases())
 		if edited && release == p.Stable {
+			release.Edits = nil
 			p.announce(*release, "EditApplied", "The class was edited, and release %s now launches with its new spec", release.Name)
 		}
 	}
@@ -39,6 +45,33 @@ func (p *planner) followSpec() {
 			p.Rejected[i].Revision = revision.Name(p.Name, rejection.ImageIDs, p.seen.SpecDigest)
 		}
 	}
+}
+
+// applyEdits ends what was left of staging edits when that was turned off.
+func (p *planner) applyEdits() {
+	if c := p.Candidate; c != nil && len(c.Edits) > 0 && ami.Same(c.Images, imagesOf(p.running())) {
+		p.Candidate = nil
+	}
+	p.Rejected = slices.DeleteFunc(p.Rejected, func(r v1alpha1.Rejection) bool {
+		return r.SpecDigest == p.seen.SpecDigest && len(r.ImageIDs) == 0
+	})
+}
+
+// specForReleases is the spec that a new release is launched with. While an edit is not in effect, patching goes on
+// without it, unless the edit is what selects the release.
+func (p *planner) specForReleases() string {
+	if p.staged() && !p.running().CarriedOver {
+		return p.running().SpecDigest
+	}
+	return lo.Ternary(p.staged(), p.SpecDigest, p.seen.SpecDigest)
+}
+
+// restored returns a previous release as a rollback launches it.
+func (p *planner) restored(release v1alpha1.Release) v1alpha1.Release {
+	if p.rules.spec.NodeClassEdits == v1alpha1.NodeClassEditsStaged && release.SpecDigest != "" {
+		return release
+	}
+	return p.withSpec(release, p.seen.SpecDigest)
 }
 
 // withSpec returns the revision of a release that has a given spec.
@@ -50,7 +83,7 @@ func (p *planner) withSpec(release v1alpha1.Release, digest string) v1alpha1.Rel
 }
 
 func (p *planner) newRelease(images []v1alpha1.Image) v1alpha1.Release {
-	return p.withSpec(newRelease(images, p.Now), p.seen.SpecDigest)
+	return p.withSpec(newRelease(images, p.Now), p.specForReleases())
 }
 
 // SpecOf says which spec a NodeClaim runs, given the digest and upstream's hash of the stable one. A claim that was

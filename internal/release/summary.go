@@ -10,6 +10,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
@@ -23,7 +24,7 @@ type wait = staging.Wait
 func Troubled(reason v1alpha1.RolloutReason) bool {
 	return slices.Contains([]v1alpha1.RolloutReason{
 		v1alpha1.RolloutInvalidSpec, v1alpha1.RolloutLookupFailed, v1alpha1.RolloutMissingVariant,
-		v1alpha1.RolloutNoUsableRelease, v1alpha1.RolloutStableWithdrawn, v1alpha1.RolloutHistoryUnavailable,
+		v1alpha1.RolloutNoUsableRelease, v1alpha1.RolloutStableWithdrawn, v1alpha1.RolloutHistoryUnavailable, v1alpha1.RolloutEditRejected,
 	}, reason)
 }
 
@@ -33,11 +34,11 @@ func (p *planner) summarize() {
 		// The controller has just started, and knows less than the status does.
 		return
 	}
-	waits := lo.Compact([]*wait{p.trouble(), p.historyWait(), p.lookupWait(), p.progress(), p.replacing(), p.refused()})
+	waits := lo.Compact([]*wait{p.trouble(), p.historyWait(), p.lookupWait(), p.editWait(), p.probationProgress(), p.progress(), p.replacing(), p.refused()})
 	if len(waits) == 0 {
-		waits = []*wait{{Reason: v1alpha1.RolloutUpToDate, Message: "Every node is on release " + p.Stable.Name}}
+		waits = []*wait{{Reason: v1alpha1.RolloutUpToDate, Message: "Every node is on " + lowered(*p.Stable)}}
 	}
-	waits = lo.Compact(append(waits, p.urgency()))
+	waits = lo.Compact(append(waits, p.unjudged(), p.urgency()))
 	first := waits[0]
 	if first.Reason != p.Reason && (Troubled(first.Reason) || first.Reason == v1alpha1.RolloutAwaitingApproval) {
 		p.result.Events = append(p.result.Events, Event{Warning: Troubled(first.Reason), Reason: string(first.Reason), Message: first.Message})
@@ -87,7 +88,7 @@ func (p *planner) urgency() *wait {
 func (p *planner) lookupWait() *wait {
 	effect := "No release advances"
 	if p.Selection.Terms != p.seen.Selection.Terms {
-		effect = "Nothing launches"
+		effect = lo.Ternary(p.staged(), "Nodes keep launching the stable revision, and the edit is not used", "Nothing launches")
 	}
 	switch lookup := p.seen.Lookup; {
 	case lookup == nil:
@@ -112,7 +113,7 @@ func (p *planner) progress() *wait {
 	case p.rules.err != nil:
 	case p.Candidate != nil:
 		if w = p.candidateWait(); w != nil {
-			w.Message = "Release " + p.Candidate.Name + " " + w.Message + p.describeTrial(p.Candidate.Trial)
+			w.Message = subject(p.Candidate.Release) + " " + w.Message + p.describeTrial(p.Candidate.Trial)
 		}
 	case len(p.Waiting) > 0:
 		next := p.Waiting[max(p.nextInLine(), 0)]
@@ -120,7 +121,7 @@ func (p *planner) progress() *wait {
 			w = p.ageWait(next)
 		}
 		if w != nil {
-			w.Message = "Release " + next.Name + " " + w.Message
+			w.Message = subject(next) + " " + w.Message
 		}
 	}
 	return w
@@ -145,29 +146,53 @@ func (p *planner) candidateWait() *wait {
 	return p.closedGate()
 }
 
+func lowered(release v1alpha1.Release) string {
+	return strings.ToLower(subject(release)[:1]) + subject(release)[1:]
+}
+
 func (p *planner) describeTrial(trial v1alpha1.Trial) string {
 	var text string
-	failures := health.Counted(trial)
-	if len(failures) > 0 {
-		text += fmt.Sprintf("; %s, and %d reject it", health.Describe(failures), p.rules.maxFailedNodes)
+	if failures := health.Counted(trial); len(failures) > 0 {
+		text += fmt.Sprintf(". It is rejected when %d nodes have failed, and so far %s", p.rules.maxFailedNodes, health.Describe(failures))
 	}
-	if shared := len(trial.Failures) - len(failures); shared > 0 {
+	if observed := lo.Filter(trial.Failures, func(failure v1alpha1.NodeFailure, _ int) bool { return failure.Observed }); len(observed) > 0 {
+		text += ". It would count if health.workloads.mode were Enforce that " + health.Describe(observed)
+	}
+	if shared := lo.CountBy(trial.Failures, func(failure v1alpha1.NodeFailure) bool { return failure.Shared }); shared > 0 {
 		text += fmt.Sprintf("; %s failed as nodes on older images did, which does not count", words.Count(shared, "node"))
 	}
 	return text
 }
 
+func (p *planner) probationProgress() *wait {
+	w := p.probationWait()
+	if w == nil {
+		return nil
+	}
+	return report.Waiting(w.Reason, "%s is on probation, and %s", subject(*p.Stable), w.Message)
+}
+
+// unjudged has no reason: such a workload holds nothing.
+func (p *planner) unjudged() *wait {
+	const shown = 3
+	all := lo.UniqMap(slices.Concat(p.candidateFindings.workloads.Unjudged, p.probationFindings.workloads.Unjudged), func(u workloads.Unjudged, _ int) string { return u.String() })
+	if len(all) == 0 || (p.Candidate == nil && p.Probation == nil) {
+		return nil
+	}
+	return &wait{Message: "Failing, and not held against the nodes: " + strings.Join(lo.Slice(all, 0, shown), "; ")}
+}
+
+// replacing counts the nodes of an edit that took effect at once too.
 func (p *planner) replacing() *wait {
-	behind := lo.CountBy(p.seen.Nodes, func(node health.Node) bool { return !p.inService(node) })
+	behind := lo.CountBy(p.launched, func(node health.Node) bool { return !p.inService(node) })
 	if behind == 0 || p.Stable == nil {
 		return nil
 	}
-	return &wait{Reason: v1alpha1.RolloutReplacingNodes, Message: fmt.Sprintf("Release %s is stable, and drift has %s to replace%s",
-		p.Stable.Name, words.Count(behind, "node"), p.describeTrial(lo.FromPtr(p.Probation)))}
+	return report.Waiting(v1alpha1.RolloutReplacingNodes, "%s is stable, and drift has %s to replace%s", subject(*p.Stable), words.Count(behind, "node"), p.describeTrial(lo.FromPtr(p.Probation)))
 }
 
 func (p *planner) refused() *wait {
-	if len(p.newest) == 0 || p.position(p.newest) >= 0 {
+	if len(p.newest) == 0 || p.position(p.newest) >= 0 || (p.staged() && p.running().CarriedOver) {
 		return nil
 	}
 	v := p.objection(p.newRelease(p.newest))

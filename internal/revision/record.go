@@ -166,7 +166,8 @@ func partsOf(rollout *v1alpha1.Rollout) (parts []part) {
 
 func stageOf(c *v1alpha1.Candidate) *v1alpha1.StageProgress {
 	return &v1alpha1.StageProgress{
-		Name: c.Stage, Passed: c.Passed, NodePools: c.NodePools, Approved: c.Approved, SoakingSince: c.SoakingSince, SoakedSeconds: c.SoakedSeconds,
+		Name: c.Stage, Passed: c.Passed, NodePools: c.NodePools, Canaries: c.Canaries, Approved: c.Approved,
+		SoakingSince: c.SoakingSince, SoakedSeconds: c.SoakedSeconds, SoakWatchedAt: c.SoakWatchedAt,
 	}
 }
 
@@ -175,7 +176,7 @@ func (c Class) placeRelease(revision *v1alpha1.NodeClassRevision, p part) {
 	spec.State, spec.Release, spec.Images, spec.Edits = p.state, p.Name, p.Images, p.Edits
 	c.setSpec(spec, p.SpecDigest)
 	spec.Progress = v1alpha1.RevisionProgress{
-		Policy: c.Policy, Position: int32(p.position), FirstSeen: p.FirstSeen, Proven: p.Proven, CarriedOver: p.CarriedOver,
+		Policy: c.Policy, Position: int32(p.position), FirstSeen: p.FirstSeen, Proven: p.Proven, Retested: p.Retested, CarriedOver: p.CarriedOver,
 		Stage: p.stage, Trial: p.trial, Rejection: spec.Progress.Rejection,
 	}
 }

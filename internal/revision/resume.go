@@ -61,6 +61,6 @@ func candidateOf(release v1alpha1.Release, progress *v1alpha1.RevisionProgress) 
 	stage := lo.FromPtr(progress.Stage)
 	return &v1alpha1.Candidate{
 		Release: release, Trial: lo.FromPtr(progress.Trial), Stage: stage.Name, Passed: stage.Passed, NodePools: stage.NodePools,
-		Approved: stage.Approved, SoakingSince: stage.SoakingSince, SoakedSeconds: stage.SoakedSeconds,
+		Canaries: stage.Canaries, Approved: stage.Approved, SoakingSince: stage.SoakingSince, SoakedSeconds: stage.SoakedSeconds, SoakWatchedAt: stage.SoakWatchedAt,
 	}
 }

@@ -49,7 +49,7 @@ func ReleaseOf(revision *v1alpha1.NodeClassRevision) v1alpha1.Release {
 	spec := revision.Spec.DeepCopy()
 	return v1alpha1.Release{
 		Name: spec.Release, Revision: revision.Name, Images: spec.Images, SpecDigest: spec.SpecDigest, Edits: spec.Edits,
-		FirstSeen: spec.Progress.FirstSeen, Proven: spec.Progress.Proven, CarriedOver: spec.Progress.CarriedOver,
+		FirstSeen: spec.Progress.FirstSeen, Proven: spec.Progress.Proven, Retested: spec.Progress.Retested, CarriedOver: spec.Progress.CarriedOver,
 	}
 }
 

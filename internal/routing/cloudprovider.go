@@ -13,15 +13,14 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/classspec"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/revision"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 // DecorateCloudProvider must wrap upstream's provider directly, since governed classes go to the one that newUpstream builds instead.
 func (r *Router) DecorateCloudProvider(inner cloudprovider.CloudProvider, kubeClient client.Client, newUpstream func(client.Client) cloudprovider.CloudProvider) cloudprovider.CloudProvider {
-	return &provider{CloudProvider: inner, Router: r, kubeClient: kubeClient, viewer: newUpstream(view{kubeClient})}
+	return &provider{CloudProvider: inner, Router: r, kubeClient: kubeClient, viewer: newUpstream(view{kubeClient}), admission: newAdmission()}
 }
 
 type provider struct {
@@ -29,6 +28,7 @@ type provider struct {
 	*Router
 	kubeClient client.Client
 	viewer     cloudprovider.CloudProvider
+	admission  *admission
 }
 
 func (d *provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
@@ -39,7 +39,7 @@ func (d *provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	if !way.governed {
 		return d.CloudProvider.Create(ctx, claim)
 	}
-	target, err := d.target(ctx, class, way, claim.Labels[karpv1.NodePoolLabelKey])
+	target, err := d.admit(ctx, class, way, claim)
 	if err == nil {
 		err = d.checkNotRejected(ctx, target)
 	}
@@ -51,7 +51,7 @@ func (d *provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	}
 	created, err := d.viewer.Create(ctx, claim)
 	if err == nil {
-		created.Annotations = lo.Assign(created.Annotations, revisionAnnotations(class, target))
+		created.Annotations = lo.Assign(created.Annotations, revisionAnnotations(class, way, target))
 	}
 	return created, err
 }
@@ -64,19 +64,14 @@ func (d *provider) checkNotRejected(ctx context.Context, target v1alpha1.Release
 	return nil
 }
 
-// revisionAnnotations name what was launched, which is ahead of the policy's status just after an edit.
-func revisionAnnotations(class *awsv1.EC2NodeClass, target v1alpha1.Release) map[string]string {
-	digest := classspec.Digest(class.Spec)
-	return map[string]string{apis.SpecDigestAnnotationKey: digest, apis.RevisionAnnotationKey: revision.Name(class.Name, ami.IDs(target.Images), digest)}
-}
-
 func (d *provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
 	class, way, err := d.classOf(ctx, claim.Spec.NodeClassRef)
 	if err != nil {
 		return "", err
 	}
 	if way.rollout != nil {
-		if target, unknown := d.target(ctx, class, way, claim.Labels[karpv1.NodePoolLabelKey]); unknown == nil && len(target.Images) > 0 {
+		target := release.TargetOf(way.rollout, claim)
+		if _, unknown := d.target(ctx, class, way, ""); unknown == nil && release.CheckNotBlocked(way.policy, target) == nil && len(target.Images) > 0 {
 			if ctx, err = showing(ctx, class, target); err != nil {
 				return "", err
 			}

@@ -50,6 +50,11 @@ type route struct {
 	unreadable error
 }
 
+// staged reports whether the class launches the specs of its revisions, in place of its own.
+func (way route) staged() bool {
+	return way.rollout != nil && release.StagesEdits(way.policy.Spec, way.rollout.Stable)
+}
+
 func (r *Router) routeOf(ctx context.Context, class *awsv1.EC2NodeClass) route {
 	policies, err := r.policies.List(ctx)
 	// The mark outlasts a policy by ten minutes.

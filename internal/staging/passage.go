@@ -3,6 +3,7 @@ package staging
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -20,6 +21,8 @@ type Revision interface {
 	RunsOn(health.Node) bool
 	// OnTrial adds that the node would be different on the stable one. Revisions can share a variant.
 	OnTrial(health.Node) bool
+	// Changes reports whether a node that does not run the revision would be different on it than on the stable one.
+	Changes(health.Node) bool
 	// VariantFor names the variant that a node runs or would run, and is empty if none fits it.
 	VariantFor(health.Node) string
 }
@@ -30,9 +33,17 @@ type Passage struct {
 	Revision  Revision
 	Stages    Stages
 	NodePools []NodePool
-	// Nodes are those whose state says something about what they run.
-	Nodes []health.Node
-	Judge health.Judge
+	// Nodes are those of AllNodes whose state says something about what they run.
+	AllNodes, Nodes []health.Node
+	Judge           health.Judge
+
+	// Occupancy is asked only while a stage of nodes has a place to fill.
+	Occupancy func(health.Node) Occupancy
+
+	// Trouble is a sign of failure that awaits its verdict.
+	Trouble *Wait
+	// Unproven says what has yet to be shown of a soak that ended at a time, if anything has.
+	Unproven func(soakEnd time.Time) *Wait
 
 	Expedited, NeedsApproval bool
 }
@@ -54,6 +65,8 @@ func (p Passage) Advance() Step {
 	c := p.Candidate
 	next, remains := p.nextStage()
 	switch {
+	case p.Trouble != nil:
+		return Stayed
 	case p.Expedited && remains:
 		c.Passed = lo.Map(p.Stages, func(s Stage, _ int) string { return s.Name })
 		c.Stage = c.Passed[len(c.Passed)-1]
@@ -61,7 +74,8 @@ func (p Passage) Advance() Step {
 	case p.stageWait() != nil:
 		return Stayed
 	case remains:
-		c.Stage, c.SoakingSince, c.SoakedSeconds = next.Name, nil, 0
+		c.Stage = next.Name
+		p.clearSoak()
 		return EnteredStage
 	case p.NeedsApproval:
 		return Stayed
@@ -72,7 +86,7 @@ func (p Passage) Advance() Step {
 
 // Wait says what keeps the candidate from its next step, if anything does.
 func (p Passage) Wait() *Wait {
-	if w := p.stageWait(); w != nil {
+	if w := cmp.Or(p.Trouble, p.stageWait()); w != nil {
 		return w
 	}
 	if _, remains := p.nextStage(); !remains && p.NeedsApproval {
@@ -100,20 +114,39 @@ func (p Passage) stageWait() *Wait {
 	return nil
 }
 
-// route gives the candidate to the pools of the stages that it has entered.
+// route gives the candidate to the stages that it has entered.
 func (p Passage) route() {
 	c := p.Candidate
-	c.NodePools = lo.FilterMap(p.NodePools, func(pool NodePool, _ int) (string, bool) {
-		name, staged := p.Stages.of(pool)
-		return pool.Name, staged && (name == c.Stage || slices.Contains(c.Passed, name))
-	})
+	before := lo.FromPtr(c.Canaries)
+	var whole, earlier []string
+	c.Canaries = nil
+	for _, stage := range p.Stages {
+		pools := lo.Map(p.Stages.Pools(stage, p.NodePools), func(pool NodePool, _ int) string { return pool.Name })
+		switch {
+		case stage.Name != c.Stage && !slices.Contains(c.Passed, stage.Name):
+		case stage.nodes == 0:
+			whole = append(whole, pools...)
+		case stage.Name == c.Stage:
+			c.Canaries = &v1alpha1.Canaries{NodePools: pools}
+		default:
+			earlier = append(earlier, pools...)
+		}
+	}
+	c.NodePools = slices.Sorted(slices.Values(whole))
+	if c.Canaries != nil {
+		p.chooseCanaries(before)
+	}
+	if earlier = lo.Without(lo.Uniq(earlier), lo.FromPtr(c.Canaries).NodePools...); len(earlier) > 0 {
+		c.Canaries = cmp.Or(c.Canaries, &v1alpha1.Canaries{})
+		c.Canaries.EarlierNodePools = earlier
+	}
 }
 
 func (p Passage) stagePools() []NodePool {
-	return lo.Filter(p.NodePools, func(pool NodePool, _ int) bool {
-		name, staged := p.Stages.of(pool)
-		return staged && name == p.Candidate.Stage
-	})
+	if current, exists := p.Stages.named(p.Candidate.Stage); exists {
+		return p.Stages.Pools(current, p.NodePools)
+	}
+	return nil
 }
 
 func (p Passage) stageNodes() []health.Node {

@@ -1,6 +1,7 @@
 package staging
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,25 +21,51 @@ func (p Passage) Soak() (passed bool) {
 	current, exists := p.Stages.named(c.Stage)
 	c.HealthyNodes = int32(lo.CountBy(p.stageNodes(), p.healthy))
 	if len(p.LostNodes()) > 0 {
-		// Otherwise two nodes that each die partway through would add up to a soak.
-		c.Passed, c.SoakingSince, c.SoakedSeconds = lo.Without(c.Passed, c.Stage), nil, 0
+		p.RestartSoak()
 	}
 	if !exists || slices.Contains(c.Passed, c.Stage) {
-		c.SoakingSince, c.SoakedSeconds = nil, 0
+		p.clearSoak()
 		return false
 	}
-	if p.shortfall(current) != nil {
+	if p.Trouble != nil || p.shortfall(current) != nil {
 		p.StopSoak()
 		return false
 	}
-	if c.SoakingSince == nil {
-		c.SoakingSince = new(kube.Stamp(p.Judge.Now))
-	}
-	if end := p.soakEnd(current); !p.Judge.Reached(end) || p.verdictPending(end) {
+	p.watchSoak(current)
+	if end := p.soakEnd(current); !p.Judge.Reached(end) || p.verdictPending(end) || p.Unproven(end) != nil {
 		return false
 	}
-	c.Passed, c.SoakingSince, c.SoakedSeconds = append(c.Passed, c.Stage), nil, 0
+	c.Passed = append(c.Passed, c.Stage)
+	p.clearSoak()
 	return true
+}
+
+// watchSoak starts the clock, and notes now and then that it is watched. A restart loses at most a twentieth of a soak.
+func (p Passage) watchSoak(current Stage) {
+	const shortest, longest = 5 * time.Second, 5 * time.Minute
+	c, now := p.Candidate, kube.Stamp(p.Judge.Now)
+	if p.unwatched() {
+		p.StopSoak()
+	}
+	c.SoakingSince = cmp.Or(c.SoakingSince, &now)
+	if c.SoakWatchedAt == nil || p.Judge.Reached(c.SoakWatchedAt.Add(lo.Clamp(current.Soak/20, shortest, longest))) {
+		c.SoakWatchedAt = &now
+	}
+}
+
+// unwatched reports whether the controller has been away since it last noted the soak. That time proves nothing.
+func (p Passage) unwatched() bool {
+	return p.Candidate.SoakWatchedAt != nil && p.Candidate.SoakWatchedAt.Time.Before(p.Judge.Since.Truncate(time.Second))
+}
+
+// RestartSoak is for when a node has failed. Otherwise two that each fail partway through would add up to a soak.
+func (p Passage) RestartSoak() {
+	p.Candidate.Passed = lo.Without(p.Candidate.Passed, p.Candidate.Stage)
+	p.clearSoak()
+}
+
+func (p Passage) clearSoak() {
+	p.Candidate.SoakingSince, p.Candidate.SoakedSeconds, p.Candidate.SoakWatchedAt = nil, 0, nil
 }
 
 // LostNodes returns the nodes whose going NotReady counts against the candidate, if the stage cannot soak without them.
@@ -57,15 +84,17 @@ func (p Passage) StopSoak() {
 	if c.SoakingSince == nil {
 		return
 	}
-	// The controller may have been down when a node went NotReady.
 	end := p.Judge.Now
+	if p.unwatched() {
+		end = c.SoakWatchedAt.Time
+	}
 	for _, node := range p.stageNodes() {
 		if node.State == health.NodeNotReady && node.Since.After(c.SoakingSince.Time) {
 			end = lo.Earliest(end, node.Since)
 		}
 	}
 	c.SoakedSeconds += int64(end.Sub(c.SoakingSince.Time) / time.Second)
-	c.SoakingSince = nil
+	c.SoakingSince, c.SoakWatchedAt = nil, nil
 }
 
 func (p Passage) soakEnd(current Stage) time.Time {
@@ -97,10 +126,16 @@ func (p Passage) shortfall(current Stage) *Wait {
 		return report.Waiting(v1alpha1.RolloutStageAsleep, "waits in stage %s, whose NodePools are paused or asleep until %s", current.Name, words.Time(until)).EndingAt(until)
 	}
 	all := p.stageNodes()
+	if len(all) == 0 {
+		return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s, which has no nodes. Give NodePool %s a workload or spec.replicas, or use a stage of nodes: 1 with no nodePoolSelector",
+			current.Name, pools[0].Name)
+	}
+	if current.nodes > 0 {
+		return p.canaryShortfall(current)
+	}
 	healthy := lo.Filter(all, func(node health.Node, _ int) bool { return p.healthy(node) })
 	if len(healthy) < current.minNodes {
-		return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s for %s to be healthy on it; of the stage's %s, %d are",
-			current.Name, words.Count(current.minNodes, "node"), words.Count(len(all), "node"), len(healthy))
+		return awaitingHealthy(current, len(healthy), current.minNodes, "")
 	}
 	proved := lo.KeyBy(healthy, p.Revision.VariantFor)
 	for _, node := range all {
@@ -111,13 +146,17 @@ func (p Passage) shortfall(current Stage) *Wait {
 	return nil
 }
 
+func awaitingHealthy(stage Stage, healthy, needed int, detail string) *Wait {
+	return report.Waiting(v1alpha1.RolloutAwaitingNodes, "waits in stage %s for %s to be healthy on it, and has %d%s", stage.Name, words.Count(needed, "node"), healthy, detail)
+}
+
 func (p Passage) soaking(current Stage) *Wait {
 	if p.Candidate.SoakingSince == nil {
 		return nil
 	}
 	end := p.soakEnd(current)
 	if p.Judge.Reached(end) {
-		return report.Waiting(v1alpha1.RolloutSoaking, "has soaked in stage %s, and waits for nodes that are not Ready to recover or fail", current.Name)
+		return cmp.Or(p.Unproven(end), report.Waiting(v1alpha1.RolloutSoaking, "has soaked in stage %s, and waits for nodes that are not Ready to recover or fail", current.Name))
 	}
 	return report.Waiting(v1alpha1.RolloutSoaking, "soaks in stage %s until %s", current.Name, words.Time(end)).EndingAt(end)
 }

@@ -13,7 +13,8 @@ func Promote(rollout *v1alpha1.Rollout) {
 	if rollout.Stable != nil {
 		rollout.Previous = slices.Insert(rollout.Previous, 0, *rollout.Stable)
 	}
-	rollout.Stable, rollout.Candidate, rollout.Probation = new(rollout.Candidate.Release), nil, &v1alpha1.Trial{}
+	// Some workloads may have left the stable nodes already, and only the candidate's trial remembers how they were there.
+	rollout.Stable, rollout.Candidate, rollout.Probation = new(rollout.Candidate.Release), nil, &v1alpha1.Trial{Workloads: rollout.Candidate.Workloads}
 }
 
 // TrimPrevious keeps few revisions to return to. A run of them that never proved themselves does not push out the last one that did.

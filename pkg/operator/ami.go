@@ -16,7 +16,9 @@ import (
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/routing"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/secrets"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/amipolicy/rollout"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/nodeclass/releasewatch"
@@ -44,6 +46,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 				return a.newAWSCloudProvider(ctx, view)
 			})
 		},
+		decorateCoreClient: router.DecorateCoreClient,
 		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
 			controllers, err := extend.Replace(controllers, func(upstream *nodeclass.Controller) controller.Controller {
 				return wake(upstream, &handler.EnqueueRequestForObject{})
@@ -60,6 +63,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 					Clock: a.Clock, Client: a.GetClient(), Recorder: a.EventRecorder,
 					Policies: policies, Versions: a.VersionProvider, Catalog: catalog, Instances: a.InstanceProvider,
 					Revisions: revisions, CABundle: a.CABundle,
+					Checks: checks.NewRunner(a.Clock, checks.NewSources(a.Config, secrets.Reader{Client: a.GetAPIReader(), Namespace: secretNamespace(ctx)}.Read)),
 				}),
 			)
 			return extend.Replace(controllers, func(upstream *nodeclaimdisruption.Controller) controller.Controller {

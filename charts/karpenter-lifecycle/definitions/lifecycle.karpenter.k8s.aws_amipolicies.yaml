@@ -79,7 +79,8 @@ spec:
                 description: Approved releases pass the Manual gate, and nothing else.
                 items:
                   description: ImagePattern is an image ID, an image name in which
-                    * and ? are wildcards, or a version such as v20261201.
+                    * and ? are wildcards, a version such as v20261201, or a revision's
+                    name.
                   maxLength: 256
                   minLength: 1
                   type: string
@@ -91,7 +92,8 @@ spec:
                   release rolls it back.
                 items:
                   description: ImagePattern is an image ID, an image name in which
-                    * and ? are wildcards, or a version such as v20261201.
+                    * and ? are wildcards, a version such as v20261201, or a revision's
+                    name.
                   maxLength: 256
                   minLength: 1
                   type: string
@@ -102,7 +104,8 @@ spec:
                 description: Expedited releases skip the minimum age and the soaks.
                 items:
                   description: ImagePattern is an image ID, an image name in which
-                    * and ? are wildcards, or a version such as v20261201.
+                    * and ? are wildcards, a version such as v20261201, or a revision's
+                    name.
                   maxLength: 256
                   minLength: 1
                   type: string
@@ -410,6 +413,14 @@ spec:
                 - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
                   rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
                     *)+) *$')
+              nodeClassEdits:
+                description: |-
+                  NodeClassEdits is Staged to take every edit that would replace a class's nodes through the stages, as a release is.
+                  With Immediate, the default, an edit takes effect at once.
+                enum:
+                - Immediate
+                - Staged
+                type: string
               nodeClassSelector:
                 description: NodeClassSelector selects EC2NodeClasses by label. An
                   empty selector selects all.
@@ -462,13 +473,15 @@ spec:
                 type: boolean
               retry:
                 description: Retry lifts the rejection of the release that has this
-                  image, once each time the ID is added.
+                  image, or of the revision of this name, once each time it is added.
                 items:
-                  maxLength: 64
+                  maxLength: 80
                   type: string
                   x-kubernetes-validations:
-                  - message: retry takes exact image IDs, like ami-0123456789abcdef0
-                    rule: self.matches('^ *ami-[0-9a-z]+ *$')
+                  - message: retry takes exact image IDs, like ami-0123456789abcdef0,
+                      or the names of revisions
+                    rule: self.matches('^ *(ami-[0-9a-z]+|[-.0-9a-z]+-[0-9a-f]{10})
+                      *$')
                 maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
@@ -476,8 +489,8 @@ spec:
                 description: Stages get a release first, in order. The rest of the
                   class follows, and then its node groups.
                 items:
-                  description: Stage is a set of NodePools that tries a release before
-                    the others.
+                  description: Stage is a set of NodePools, or a number of nodes,
+                    that tries a revision before the others.
                   properties:
                     minNodes:
                       default: 1
@@ -494,7 +507,7 @@ spec:
                     nodePoolSelector:
                       description: |-
                         NodePoolSelector selects, by their own labels, among the NodePools that use the class.
-                        A pool belongs to the first stage that selects it.
+                        A pool belongs to the first stage without nodes that selects it. With nodes, the default is every pool.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -539,6 +552,20 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                    nodes:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        Nodes caps how many of the stage's nodes run the candidate, counting those that already do: a number, or a
+                        percentage such as "25%", which rounds up. Without it, they all do.
+                      maxLength: 8
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: write a number of nodes from 1 to 100000, or a percentage
+                          from 1% to 100%
+                        rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^
+                          *([1-9][0-9]{0,4}|(100|[1-9][0-9]?) *%) *$'')'
                     soak:
                       description: Soak is how long the stage must be healthy on the
                         release, in total.
@@ -550,8 +577,10 @@ spec:
                           *)+) *$')
                   required:
                   - name
-                  - nodePoolSelector
                   type: object
+                  x-kubernetes-validations:
+                  - message: give the stage nodes, a nodePoolSelector, or both
+                    rule: has(self.nodePoolSelector) || has(self.nodes)
                 maxItems: 10
                 type: array
                 x-kubernetes-list-type: atomic
@@ -636,14 +665,102 @@ spec:
                       description: Candidate is the release that is passing through
                         the stages.
                       properties:
+                        allMoved:
+                          description: AllMoved is when the last node was replaced,
+                            on probation.
+                          format: date-time
+                          type: string
                         approved:
                           description: Approved says that spec.approved lists it.
                           type: boolean
+                        began:
+                          description: Began is when the trial did.
+                          format: date-time
+                          type: string
+                        canaries:
+                          description: Canaries is set once the candidate has entered
+                            a stage of nodes.
+                          properties:
+                            chosen:
+                              description: Chosen are the NodeClaims that are to be
+                                replaced by nodes on the candidate.
+                              items:
+                                type: string
+                              type: array
+                            earlierNodePools:
+                              description: EarlierNodePools keep the nodes that they
+                                got in earlier stages.
+                              items:
+                                type: string
+                              type: array
+                            limit:
+                              description: Limit is how many of their nodes may run
+                                the candidate.
+                              format: int32
+                              maximum: 1000000
+                              minimum: 0
+                              type: integer
+                            nextChoice:
+                              description: NextChoice leaves time for the replacement
+                                of a chosen node that has gone first.
+                              format: date-time
+                              type: string
+                            nodePools:
+                              description: NodePools are those of the present stage,
+                                if it is a stage of nodes.
+                              items:
+                                type: string
+                              type: array
+                          type: object
                         carriedOver:
                           description: CarriedOver says that an earlier selector found
                             the release, and the present one has found nothing usable
                             yet.
                           type: boolean
+                        checks:
+                          description: Checks has an entry for each of spec.health.checks,
+                            while they are measured.
+                          items:
+                            description: CheckStatus is how a check has fared in the
+                              present stage. It does not change while the check keeps
+                              passing.
+                            properties:
+                              failures:
+                                description: Failures counts the failures since the
+                                  last pass.
+                                format: int32
+                                type: integer
+                              hasPassed:
+                                description: HasPassed is true once the check has
+                                  passed in this stage.
+                                type: boolean
+                              id:
+                                description: ID is a hash of the check, class, revision
+                                  and stage. When it changes, the check starts afresh.
+                                type: string
+                              lastFailureTime:
+                                description: LastFailureTime is when the last failure
+                                  that counted was measured.
+                                format: date-time
+                                type: string
+                              message:
+                                description: Message says why the state is not Passed.
+                                type: string
+                              name:
+                                description: Name is the check's name.
+                                type: string
+                              state:
+                                description: State is the outcome of the latest measurement.
+                                enum:
+                                - Passed
+                                - Failed
+                                - Unknown
+                                type: string
+                            required:
+                            - name
+                            - state
+                            type: object
+                          type: array
                         edits:
                           description: Edits names the fields of the class that a
                             staged edit changed.
@@ -660,17 +777,113 @@ spec:
                               imageID:
                                 description: ImageID is the image that it ran.
                                 type: string
+                              message:
+                                description: Message gives the evidence, with the
+                                  node and its instance.
+                                type: string
                               nodeClaim:
                                 description: NodeClaim is the name of the node's NodeClaim.
                                 type: string
+                              observed:
+                                description: Observed says that it does not count,
+                                  because health.workloads.mode is Observe.
+                                type: boolean
                               reason:
-                                description: Reason is NeverJoined or NotReady.
+                                description: Reason is LaunchFailed, NeverJoined,
+                                  NotReady, BadCondition or WorkloadFailed.
                                 type: string
                               shared:
                                 description: Shared says that a node on an older release
                                   failed in the same way at the same time, so this
                                   one does not count.
                                 type: boolean
+                              workload:
+                                description: Workload is the evidence of a WorkloadFailed.
+                                properties:
+                                  node:
+                                    description: Node is the name of the pod's Node.
+                                    type: string
+                                  pod:
+                                    description: Pod is the name of the pod that fails.
+                                    type: string
+                                  since:
+                                    description: Since is when the pod began to fail.
+                                    format: date-time
+                                    type: string
+                                  stable:
+                                    description: Stable counts its pods on stable
+                                      nodes. With none, it was healthy there until
+                                      it moved.
+                                    properties:
+                                      failing:
+                                        description: Failing is how many fail. On
+                                          stable nodes it includes those that have
+                                          only just recovered.
+                                        format: int32
+                                        type: integer
+                                      total:
+                                        description: Total is how many there are.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - failing
+                                    - total
+                                    type: object
+                                  symptom:
+                                    description: Symptom is OOMKilled, Crashing, CannotStart,
+                                      Unready, Evicted or Refused.
+                                    type: string
+                                  trial:
+                                    description: Trial counts the workload's pods
+                                      on the revision that is on trial.
+                                    properties:
+                                      failing:
+                                        description: Failing is how many fail. On
+                                          stable nodes it includes those that have
+                                          only just recovered.
+                                        format: int32
+                                        type: integer
+                                      total:
+                                        description: Total is how many there are.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - failing
+                                    - total
+                                    type: object
+                                  workload:
+                                    description: Workload is the workload that fails.
+                                    properties:
+                                      kind:
+                                        description: Kind is the kind of its controller,
+                                          or Pod if it has none.
+                                        type: string
+                                      name:
+                                        description: Name is the name of its controller,
+                                          or of the pod.
+                                        type: string
+                                      namespace:
+                                        description: Namespace is the namespace of
+                                          its pods.
+                                        type: string
+                                      version:
+                                        description: Version is the hash of its pod
+                                          template, or else of its images.
+                                        type: string
+                                    required:
+                                    - kind
+                                    - name
+                                    - namespace
+                                    type: object
+                                required:
+                                - node
+                                - pod
+                                - since
+                                - stable
+                                - symptom
+                                - trial
+                                - workload
+                                type: object
                             required:
                             - imageID
                             - nodeClaim
@@ -682,6 +895,11 @@ spec:
                             release.
                           format: date-time
                           type: string
+                        halted:
+                          description: Halted says that there is a sign of failure,
+                            and no verdict yet. The soak stops, and no further node
+                            is moved.
+                          type: boolean
                         healthyNodes:
                           description: HealthyNodes is the number of nodes of this
                             stage that are healthy on it.
@@ -735,14 +953,29 @@ spec:
                           items:
                             type: string
                           type: array
+                        podsStarting:
+                          description: PodsStarting says that no further node is replaced
+                            until the first pods that were moved are Ready.
+                          type: boolean
                         proven:
                           description: Proven says that a node stayed healthy on the
                             release for joinTimeout, or that a rollback returned to
                             it.
                           type: boolean
+                        retested:
+                          description: Retested says that a rejection was lifted because
+                            the workloads failed after the rollback too. That happens
+                            once.
+                          type: boolean
                         revision:
                           description: Revision names the NodeClassRevision that holds
                             these images and the class's spec.
+                          type: string
+                        soakWatchedAt:
+                          description: SoakWatchedAt is when the controller last noted
+                            that it was watching the soak. After a restart, it counts
+                            up to here.
+                          format: date-time
                           type: string
                         soakedSeconds:
                           description: SoakedSeconds is what this stage's soak had
@@ -760,6 +993,36 @@ spec:
                         stage:
                           description: Stage is the stage that it entered last.
                           type: string
+                        workloads:
+                          description: Workloads is what the pods no longer show.
+                          properties:
+                            crashLoops:
+                              description: CrashLoops says when pods on trial began
+                                to crash, since a pod records only its last crash.
+                              items:
+                                description: CrashLoop is the start of one pod's crashes.
+                                properties:
+                                  pod:
+                                    description: Pod is a digest of the pod's name
+                                      and UID.
+                                    type: string
+                                  since:
+                                    description: Since is when the crashes began.
+                                    format: date-time
+                                    type: string
+                                required:
+                                - pod
+                                - since
+                                type: object
+                              maxItems: 20
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            healthy:
+                              description: Healthy holds digests of the workload versions
+                                that were healthy when last seen on stable nodes.
+                              maxLength: 6000
+                              type: string
+                          type: object
                       required:
                       - firstSeen
                       - healthyNodes
@@ -847,6 +1110,11 @@ spec:
                               the release for joinTimeout, or that a rollback returned
                               to it.
                             type: boolean
+                          retested:
+                            description: Retested says that a rejection was lifted
+                              because the workloads failed after the rollback too.
+                              That happens once.
+                            type: boolean
                           revision:
                             description: Revision names the NodeClassRevision that
                               holds these images and the class's spec.
@@ -865,6 +1133,59 @@ spec:
                       description: Probation is set while a newly stable release can
                         still be rejected.
                       properties:
+                        allMoved:
+                          description: AllMoved is when the last node was replaced,
+                            on probation.
+                          format: date-time
+                          type: string
+                        began:
+                          description: Began is when the trial did.
+                          format: date-time
+                          type: string
+                        checks:
+                          description: Checks has an entry for each of spec.health.checks,
+                            while they are measured.
+                          items:
+                            description: CheckStatus is how a check has fared in the
+                              present stage. It does not change while the check keeps
+                              passing.
+                            properties:
+                              failures:
+                                description: Failures counts the failures since the
+                                  last pass.
+                                format: int32
+                                type: integer
+                              hasPassed:
+                                description: HasPassed is true once the check has
+                                  passed in this stage.
+                                type: boolean
+                              id:
+                                description: ID is a hash of the check, class, revision
+                                  and stage. When it changes, the check starts afresh.
+                                type: string
+                              lastFailureTime:
+                                description: LastFailureTime is when the last failure
+                                  that counted was measured.
+                                format: date-time
+                                type: string
+                              message:
+                                description: Message says why the state is not Passed.
+                                type: string
+                              name:
+                                description: Name is the check's name.
+                                type: string
+                              state:
+                                description: State is the outcome of the latest measurement.
+                                enum:
+                                - Passed
+                                - Failed
+                                - Unknown
+                                type: string
+                            required:
+                            - name
+                            - state
+                            type: object
+                          type: array
                         failures:
                           description: Failures has an entry for each node that failed
                             on the release.
@@ -875,23 +1196,158 @@ spec:
                               imageID:
                                 description: ImageID is the image that it ran.
                                 type: string
+                              message:
+                                description: Message gives the evidence, with the
+                                  node and its instance.
+                                type: string
                               nodeClaim:
                                 description: NodeClaim is the name of the node's NodeClaim.
                                 type: string
+                              observed:
+                                description: Observed says that it does not count,
+                                  because health.workloads.mode is Observe.
+                                type: boolean
                               reason:
-                                description: Reason is NeverJoined or NotReady.
+                                description: Reason is LaunchFailed, NeverJoined,
+                                  NotReady, BadCondition or WorkloadFailed.
                                 type: string
                               shared:
                                 description: Shared says that a node on an older release
                                   failed in the same way at the same time, so this
                                   one does not count.
                                 type: boolean
+                              workload:
+                                description: Workload is the evidence of a WorkloadFailed.
+                                properties:
+                                  node:
+                                    description: Node is the name of the pod's Node.
+                                    type: string
+                                  pod:
+                                    description: Pod is the name of the pod that fails.
+                                    type: string
+                                  since:
+                                    description: Since is when the pod began to fail.
+                                    format: date-time
+                                    type: string
+                                  stable:
+                                    description: Stable counts its pods on stable
+                                      nodes. With none, it was healthy there until
+                                      it moved.
+                                    properties:
+                                      failing:
+                                        description: Failing is how many fail. On
+                                          stable nodes it includes those that have
+                                          only just recovered.
+                                        format: int32
+                                        type: integer
+                                      total:
+                                        description: Total is how many there are.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - failing
+                                    - total
+                                    type: object
+                                  symptom:
+                                    description: Symptom is OOMKilled, Crashing, CannotStart,
+                                      Unready, Evicted or Refused.
+                                    type: string
+                                  trial:
+                                    description: Trial counts the workload's pods
+                                      on the revision that is on trial.
+                                    properties:
+                                      failing:
+                                        description: Failing is how many fail. On
+                                          stable nodes it includes those that have
+                                          only just recovered.
+                                        format: int32
+                                        type: integer
+                                      total:
+                                        description: Total is how many there are.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - failing
+                                    - total
+                                    type: object
+                                  workload:
+                                    description: Workload is the workload that fails.
+                                    properties:
+                                      kind:
+                                        description: Kind is the kind of its controller,
+                                          or Pod if it has none.
+                                        type: string
+                                      name:
+                                        description: Name is the name of its controller,
+                                          or of the pod.
+                                        type: string
+                                      namespace:
+                                        description: Namespace is the namespace of
+                                          its pods.
+                                        type: string
+                                      version:
+                                        description: Version is the hash of its pod
+                                          template, or else of its images.
+                                        type: string
+                                    required:
+                                    - kind
+                                    - name
+                                    - namespace
+                                    type: object
+                                required:
+                                - node
+                                - pod
+                                - since
+                                - stable
+                                - symptom
+                                - trial
+                                - workload
+                                type: object
                             required:
                             - imageID
                             - nodeClaim
                             - reason
                             type: object
                           type: array
+                        halted:
+                          description: Halted says that there is a sign of failure,
+                            and no verdict yet. The soak stops, and no further node
+                            is moved.
+                          type: boolean
+                        podsStarting:
+                          description: PodsStarting says that no further node is replaced
+                            until the first pods that were moved are Ready.
+                          type: boolean
+                        workloads:
+                          description: Workloads is what the pods no longer show.
+                          properties:
+                            crashLoops:
+                              description: CrashLoops says when pods on trial began
+                                to crash, since a pod records only its last crash.
+                              items:
+                                description: CrashLoop is the start of one pod's crashes.
+                                properties:
+                                  pod:
+                                    description: Pod is a digest of the pod's name
+                                      and UID.
+                                    type: string
+                                  since:
+                                    description: Since is when the crashes began.
+                                    format: date-time
+                                    type: string
+                                required:
+                                - pod
+                                - since
+                                type: object
+                              maxItems: 20
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            healthy:
+                              description: Healthy holds digests of the workload versions
+                                that were healthy when last seen on stable nodes.
+                              maxLength: 6000
+                              type: string
+                          type: object
                       type: object
                     reason:
                       description: Reason says in one word what the rollout is doing
@@ -904,6 +1360,241 @@ spec:
                         description: Rejection records a release that was taken out
                           of service.
                         properties:
+                          aftermath:
+                            description: Aftermath is kept while nodes still run the
+                              release, or its workloads have yet to recover from it.
+                            properties:
+                              allMoved:
+                                description: AllMoved is when the last node was replaced,
+                                  on probation.
+                                format: date-time
+                                type: string
+                              began:
+                                description: Began is when the trial did.
+                                format: date-time
+                                type: string
+                              checks:
+                                description: Checks has an entry for each of spec.health.checks,
+                                  while they are measured.
+                                items:
+                                  description: CheckStatus is how a check has fared
+                                    in the present stage. It does not change while
+                                    the check keeps passing.
+                                  properties:
+                                    failures:
+                                      description: Failures counts the failures since
+                                        the last pass.
+                                      format: int32
+                                      type: integer
+                                    hasPassed:
+                                      description: HasPassed is true once the check
+                                        has passed in this stage.
+                                      type: boolean
+                                    id:
+                                      description: ID is a hash of the check, class,
+                                        revision and stage. When it changes, the check
+                                        starts afresh.
+                                      type: string
+                                    lastFailureTime:
+                                      description: LastFailureTime is when the last
+                                        failure that counted was measured.
+                                      format: date-time
+                                      type: string
+                                    message:
+                                      description: Message says why the state is not
+                                        Passed.
+                                      type: string
+                                    name:
+                                      description: Name is the check's name.
+                                      type: string
+                                    state:
+                                      description: State is the outcome of the latest
+                                        measurement.
+                                      enum:
+                                      - Passed
+                                      - Failed
+                                      - Unknown
+                                      type: string
+                                  required:
+                                  - name
+                                  - state
+                                  type: object
+                                type: array
+                              failures:
+                                description: Failures has an entry for each node that
+                                  failed on the release.
+                                items:
+                                  description: NodeFailure is one node that failed
+                                    on a release.
+                                  properties:
+                                    imageID:
+                                      description: ImageID is the image that it ran.
+                                      type: string
+                                    message:
+                                      description: Message gives the evidence, with
+                                        the node and its instance.
+                                      type: string
+                                    nodeClaim:
+                                      description: NodeClaim is the name of the node's
+                                        NodeClaim.
+                                      type: string
+                                    observed:
+                                      description: Observed says that it does not
+                                        count, because health.workloads.mode is Observe.
+                                      type: boolean
+                                    reason:
+                                      description: Reason is LaunchFailed, NeverJoined,
+                                        NotReady, BadCondition or WorkloadFailed.
+                                      type: string
+                                    shared:
+                                      description: Shared says that a node on an older
+                                        release failed in the same way at the same
+                                        time, so this one does not count.
+                                      type: boolean
+                                    workload:
+                                      description: Workload is the evidence of a WorkloadFailed.
+                                      properties:
+                                        node:
+                                          description: Node is the name of the pod's
+                                            Node.
+                                          type: string
+                                        pod:
+                                          description: Pod is the name of the pod
+                                            that fails.
+                                          type: string
+                                        since:
+                                          description: Since is when the pod began
+                                            to fail.
+                                          format: date-time
+                                          type: string
+                                        stable:
+                                          description: Stable counts its pods on stable
+                                            nodes. With none, it was healthy there
+                                            until it moved.
+                                          properties:
+                                            failing:
+                                              description: Failing is how many fail.
+                                                On stable nodes it includes those
+                                                that have only just recovered.
+                                              format: int32
+                                              type: integer
+                                            total:
+                                              description: Total is how many there
+                                                are.
+                                              format: int32
+                                              type: integer
+                                          required:
+                                          - failing
+                                          - total
+                                          type: object
+                                        symptom:
+                                          description: Symptom is OOMKilled, Crashing,
+                                            CannotStart, Unready, Evicted or Refused.
+                                          type: string
+                                        trial:
+                                          description: Trial counts the workload's
+                                            pods on the revision that is on trial.
+                                          properties:
+                                            failing:
+                                              description: Failing is how many fail.
+                                                On stable nodes it includes those
+                                                that have only just recovered.
+                                              format: int32
+                                              type: integer
+                                            total:
+                                              description: Total is how many there
+                                                are.
+                                              format: int32
+                                              type: integer
+                                          required:
+                                          - failing
+                                          - total
+                                          type: object
+                                        workload:
+                                          description: Workload is the workload that
+                                            fails.
+                                          properties:
+                                            kind:
+                                              description: Kind is the kind of its
+                                                controller, or Pod if it has none.
+                                              type: string
+                                            name:
+                                              description: Name is the name of its
+                                                controller, or of the pod.
+                                              type: string
+                                            namespace:
+                                              description: Namespace is the namespace
+                                                of its pods.
+                                              type: string
+                                            version:
+                                              description: Version is the hash of
+                                                its pod template, or else of its images.
+                                              type: string
+                                          required:
+                                          - kind
+                                          - name
+                                          - namespace
+                                          type: object
+                                      required:
+                                      - node
+                                      - pod
+                                      - since
+                                      - stable
+                                      - symptom
+                                      - trial
+                                      - workload
+                                      type: object
+                                  required:
+                                  - imageID
+                                  - nodeClaim
+                                  - reason
+                                  type: object
+                                type: array
+                              halted:
+                                description: Halted says that there is a sign of failure,
+                                  and no verdict yet. The soak stops, and no further
+                                  node is moved.
+                                type: boolean
+                              podsStarting:
+                                description: PodsStarting says that no further node
+                                  is replaced until the first pods that were moved
+                                  are Ready.
+                                type: boolean
+                              workloads:
+                                description: Workloads is what the pods no longer
+                                  show.
+                                properties:
+                                  crashLoops:
+                                    description: CrashLoops says when pods on trial
+                                      began to crash, since a pod records only its
+                                      last crash.
+                                    items:
+                                      description: CrashLoop is the start of one pod's
+                                        crashes.
+                                      properties:
+                                        pod:
+                                          description: Pod is a digest of the pod's
+                                            name and UID.
+                                          type: string
+                                        since:
+                                          description: Since is when the crashes began.
+                                          format: date-time
+                                          type: string
+                                      required:
+                                      - pod
+                                      - since
+                                      type: object
+                                    maxItems: 20
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  healthy:
+                                    description: Healthy holds digests of the workload
+                                      versions that were healthy when last seen on
+                                      stable nodes.
+                                    maxLength: 6000
+                                    type: string
+                                type: object
+                            type: object
                           comment:
                             description: Comment is the text of the rejected annotation.
                             type: string
@@ -943,6 +1634,9 @@ spec:
                           reason:
                             description: Reason says what took it out.
                             type: string
+                          retested:
+                            description: Retested is as in a Release.
+                            type: boolean
                           revision:
                             description: Revision names its NodeClassRevision.
                             type: string
@@ -1074,6 +1768,11 @@ spec:
                             release for joinTimeout, or that a rollback returned to
                             it.
                           type: boolean
+                        retested:
+                          description: Retested says that a rejection was lifted because
+                            the workloads failed after the rollback too. That happens
+                            once.
+                          type: boolean
                         revision:
                           description: Revision names the NodeClassRevision that holds
                             these images and the class's spec.
@@ -1159,6 +1858,11 @@ spec:
                             description: Proven says that a node stayed healthy on
                               the release for joinTimeout, or that a rollback returned
                               to it.
+                            type: boolean
+                          retested:
+                            description: Retested says that a rejection was lifted
+                              because the workloads failed after the rollback too.
+                              That happens once.
                             type: boolean
                           revision:
                             description: Revision names the NodeClassRevision that

@@ -185,6 +185,232 @@ spec:
                   rejection:
                     description: Rejection says why it was taken out of service.
                     properties:
+                      aftermath:
+                        description: Aftermath is kept while nodes still run the release,
+                          or its workloads have yet to recover from it.
+                        properties:
+                          allMoved:
+                            description: AllMoved is when the last node was replaced,
+                              on probation.
+                            format: date-time
+                            type: string
+                          began:
+                            description: Began is when the trial did.
+                            format: date-time
+                            type: string
+                          checks:
+                            description: Checks has an entry for each of spec.health.checks,
+                              while they are measured.
+                            items:
+                              description: CheckStatus is how a check has fared in
+                                the present stage. It does not change while the check
+                                keeps passing.
+                              properties:
+                                failures:
+                                  description: Failures counts the failures since
+                                    the last pass.
+                                  format: int32
+                                  type: integer
+                                hasPassed:
+                                  description: HasPassed is true once the check has
+                                    passed in this stage.
+                                  type: boolean
+                                id:
+                                  description: ID is a hash of the check, class, revision
+                                    and stage. When it changes, the check starts afresh.
+                                  type: string
+                                lastFailureTime:
+                                  description: LastFailureTime is when the last failure
+                                    that counted was measured.
+                                  format: date-time
+                                  type: string
+                                message:
+                                  description: Message says why the state is not Passed.
+                                  type: string
+                                name:
+                                  description: Name is the check's name.
+                                  type: string
+                                state:
+                                  description: State is the outcome of the latest
+                                    measurement.
+                                  enum:
+                                  - Passed
+                                  - Failed
+                                  - Unknown
+                                  type: string
+                              required:
+                              - name
+                              - state
+                              type: object
+                            type: array
+                          failures:
+                            description: Failures has an entry for each node that
+                              failed on the release.
+                            items:
+                              description: NodeFailure is one node that failed on
+                                a release.
+                              properties:
+                                imageID:
+                                  description: ImageID is the image that it ran.
+                                  type: string
+                                message:
+                                  description: Message gives the evidence, with the
+                                    node and its instance.
+                                  type: string
+                                nodeClaim:
+                                  description: NodeClaim is the name of the node's
+                                    NodeClaim.
+                                  type: string
+                                observed:
+                                  description: Observed says that it does not count,
+                                    because health.workloads.mode is Observe.
+                                  type: boolean
+                                reason:
+                                  description: Reason is LaunchFailed, NeverJoined,
+                                    NotReady, BadCondition or WorkloadFailed.
+                                  type: string
+                                shared:
+                                  description: Shared says that a node on an older
+                                    release failed in the same way at the same time,
+                                    so this one does not count.
+                                  type: boolean
+                                workload:
+                                  description: Workload is the evidence of a WorkloadFailed.
+                                  properties:
+                                    node:
+                                      description: Node is the name of the pod's Node.
+                                      type: string
+                                    pod:
+                                      description: Pod is the name of the pod that
+                                        fails.
+                                      type: string
+                                    since:
+                                      description: Since is when the pod began to
+                                        fail.
+                                      format: date-time
+                                      type: string
+                                    stable:
+                                      description: Stable counts its pods on stable
+                                        nodes. With none, it was healthy there until
+                                        it moved.
+                                      properties:
+                                        failing:
+                                          description: Failing is how many fail. On
+                                            stable nodes it includes those that have
+                                            only just recovered.
+                                          format: int32
+                                          type: integer
+                                        total:
+                                          description: Total is how many there are.
+                                          format: int32
+                                          type: integer
+                                      required:
+                                      - failing
+                                      - total
+                                      type: object
+                                    symptom:
+                                      description: Symptom is OOMKilled, Crashing,
+                                        CannotStart, Unready, Evicted or Refused.
+                                      type: string
+                                    trial:
+                                      description: Trial counts the workload's pods
+                                        on the revision that is on trial.
+                                      properties:
+                                        failing:
+                                          description: Failing is how many fail. On
+                                            stable nodes it includes those that have
+                                            only just recovered.
+                                          format: int32
+                                          type: integer
+                                        total:
+                                          description: Total is how many there are.
+                                          format: int32
+                                          type: integer
+                                      required:
+                                      - failing
+                                      - total
+                                      type: object
+                                    workload:
+                                      description: Workload is the workload that fails.
+                                      properties:
+                                        kind:
+                                          description: Kind is the kind of its controller,
+                                            or Pod if it has none.
+                                          type: string
+                                        name:
+                                          description: Name is the name of its controller,
+                                            or of the pod.
+                                          type: string
+                                        namespace:
+                                          description: Namespace is the namespace
+                                            of its pods.
+                                          type: string
+                                        version:
+                                          description: Version is the hash of its
+                                            pod template, or else of its images.
+                                          type: string
+                                      required:
+                                      - kind
+                                      - name
+                                      - namespace
+                                      type: object
+                                  required:
+                                  - node
+                                  - pod
+                                  - since
+                                  - stable
+                                  - symptom
+                                  - trial
+                                  - workload
+                                  type: object
+                              required:
+                              - imageID
+                              - nodeClaim
+                              - reason
+                              type: object
+                            type: array
+                          halted:
+                            description: Halted says that there is a sign of failure,
+                              and no verdict yet. The soak stops, and no further node
+                              is moved.
+                            type: boolean
+                          podsStarting:
+                            description: PodsStarting says that no further node is
+                              replaced until the first pods that were moved are Ready.
+                            type: boolean
+                          workloads:
+                            description: Workloads is what the pods no longer show.
+                            properties:
+                              crashLoops:
+                                description: CrashLoops says when pods on trial began
+                                  to crash, since a pod records only its last crash.
+                                items:
+                                  description: CrashLoop is the start of one pod's
+                                    crashes.
+                                  properties:
+                                    pod:
+                                      description: Pod is a digest of the pod's name
+                                        and UID.
+                                      type: string
+                                    since:
+                                      description: Since is when the crashes began.
+                                      format: date-time
+                                      type: string
+                                  required:
+                                  - pod
+                                  - since
+                                  type: object
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              healthy:
+                                description: Healthy holds digests of the workload
+                                  versions that were healthy when last seen on stable
+                                  nodes.
+                                maxLength: 6000
+                                type: string
+                            type: object
+                        type: object
                       comment:
                         description: Comment is the text of the rejected annotation.
                         type: string
@@ -223,6 +449,9 @@ spec:
                       reason:
                         description: Reason says what took it out.
                         type: string
+                      retested:
+                        description: Retested is as in a Release.
+                        type: boolean
                       revision:
                         description: Revision names its NodeClassRevision.
                         type: string
@@ -262,11 +491,49 @@ spec:
                     - reason
                     - time
                     type: object
+                  retested:
+                    description: Retested is as in a Release.
+                    type: boolean
                   stage:
                     description: Stage is set for a candidate.
                     properties:
                       approved:
                         type: boolean
+                      canaries:
+                        description: Canaries says which single nodes get a candidate,
+                          in pools that otherwise launch the stable revision.
+                        properties:
+                          chosen:
+                            description: Chosen are the NodeClaims that are to be
+                              replaced by nodes on the candidate.
+                            items:
+                              type: string
+                            type: array
+                          earlierNodePools:
+                            description: EarlierNodePools keep the nodes that they
+                              got in earlier stages.
+                            items:
+                              type: string
+                            type: array
+                          limit:
+                            description: Limit is how many of their nodes may run
+                              the candidate.
+                            format: int32
+                            maximum: 1000000
+                            minimum: 0
+                            type: integer
+                          nextChoice:
+                            description: NextChoice leaves time for the replacement
+                              of a chosen node that has gone first.
+                            format: date-time
+                            type: string
+                          nodePools:
+                            description: NodePools are those of the present stage,
+                              if it is a stage of nodes.
+                            items:
+                              type: string
+                            type: array
+                        type: object
                       name:
                         type: string
                       nodePools:
@@ -277,6 +544,9 @@ spec:
                         items:
                           type: string
                         type: array
+                      soakWatchedAt:
+                        format: date-time
+                        type: string
                       soakedSeconds:
                         format: int64
                         type: integer
@@ -287,6 +557,59 @@ spec:
                   trial:
                     description: Trial is set for a candidate, and on probation.
                     properties:
+                      allMoved:
+                        description: AllMoved is when the last node was replaced,
+                          on probation.
+                        format: date-time
+                        type: string
+                      began:
+                        description: Began is when the trial did.
+                        format: date-time
+                        type: string
+                      checks:
+                        description: Checks has an entry for each of spec.health.checks,
+                          while they are measured.
+                        items:
+                          description: CheckStatus is how a check has fared in the
+                            present stage. It does not change while the check keeps
+                            passing.
+                          properties:
+                            failures:
+                              description: Failures counts the failures since the
+                                last pass.
+                              format: int32
+                              type: integer
+                            hasPassed:
+                              description: HasPassed is true once the check has passed
+                                in this stage.
+                              type: boolean
+                            id:
+                              description: ID is a hash of the check, class, revision
+                                and stage. When it changes, the check starts afresh.
+                              type: string
+                            lastFailureTime:
+                              description: LastFailureTime is when the last failure
+                                that counted was measured.
+                              format: date-time
+                              type: string
+                            message:
+                              description: Message says why the state is not Passed.
+                              type: string
+                            name:
+                              description: Name is the check's name.
+                              type: string
+                            state:
+                              description: State is the outcome of the latest measurement.
+                              enum:
+                              - Passed
+                              - Failed
+                              - Unknown
+                              type: string
+                          required:
+                          - name
+                          - state
+                          type: object
+                        type: array
                       failures:
                         description: Failures has an entry for each node that failed
                           on the release.
@@ -296,23 +619,157 @@ spec:
                             imageID:
                               description: ImageID is the image that it ran.
                               type: string
+                            message:
+                              description: Message gives the evidence, with the node
+                                and its instance.
+                              type: string
                             nodeClaim:
                               description: NodeClaim is the name of the node's NodeClaim.
                               type: string
+                            observed:
+                              description: Observed says that it does not count, because
+                                health.workloads.mode is Observe.
+                              type: boolean
                             reason:
-                              description: Reason is NeverJoined or NotReady.
+                              description: Reason is LaunchFailed, NeverJoined, NotReady,
+                                BadCondition or WorkloadFailed.
                               type: string
                             shared:
                               description: Shared says that a node on an older release
                                 failed in the same way at the same time, so this one
                                 does not count.
                               type: boolean
+                            workload:
+                              description: Workload is the evidence of a WorkloadFailed.
+                              properties:
+                                node:
+                                  description: Node is the name of the pod's Node.
+                                  type: string
+                                pod:
+                                  description: Pod is the name of the pod that fails.
+                                  type: string
+                                since:
+                                  description: Since is when the pod began to fail.
+                                  format: date-time
+                                  type: string
+                                stable:
+                                  description: Stable counts its pods on stable nodes.
+                                    With none, it was healthy there until it moved.
+                                  properties:
+                                    failing:
+                                      description: Failing is how many fail. On stable
+                                        nodes it includes those that have only just
+                                        recovered.
+                                      format: int32
+                                      type: integer
+                                    total:
+                                      description: Total is how many there are.
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - failing
+                                  - total
+                                  type: object
+                                symptom:
+                                  description: Symptom is OOMKilled, Crashing, CannotStart,
+                                    Unready, Evicted or Refused.
+                                  type: string
+                                trial:
+                                  description: Trial counts the workload's pods on
+                                    the revision that is on trial.
+                                  properties:
+                                    failing:
+                                      description: Failing is how many fail. On stable
+                                        nodes it includes those that have only just
+                                        recovered.
+                                      format: int32
+                                      type: integer
+                                    total:
+                                      description: Total is how many there are.
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - failing
+                                  - total
+                                  type: object
+                                workload:
+                                  description: Workload is the workload that fails.
+                                  properties:
+                                    kind:
+                                      description: Kind is the kind of its controller,
+                                        or Pod if it has none.
+                                      type: string
+                                    name:
+                                      description: Name is the name of its controller,
+                                        or of the pod.
+                                      type: string
+                                    namespace:
+                                      description: Namespace is the namespace of its
+                                        pods.
+                                      type: string
+                                    version:
+                                      description: Version is the hash of its pod
+                                        template, or else of its images.
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                  - namespace
+                                  type: object
+                              required:
+                              - node
+                              - pod
+                              - since
+                              - stable
+                              - symptom
+                              - trial
+                              - workload
+                              type: object
                           required:
                           - imageID
                           - nodeClaim
                           - reason
                           type: object
                         type: array
+                      halted:
+                        description: Halted says that there is a sign of failure,
+                          and no verdict yet. The soak stops, and no further node
+                          is moved.
+                        type: boolean
+                      podsStarting:
+                        description: PodsStarting says that no further node is replaced
+                          until the first pods that were moved are Ready.
+                        type: boolean
+                      workloads:
+                        description: Workloads is what the pods no longer show.
+                        properties:
+                          crashLoops:
+                            description: CrashLoops says when pods on trial began
+                              to crash, since a pod records only its last crash.
+                            items:
+                              description: CrashLoop is the start of one pod's crashes.
+                              properties:
+                                pod:
+                                  description: Pod is a digest of the pod's name and
+                                    UID.
+                                  type: string
+                                since:
+                                  description: Since is when the crashes began.
+                                  format: date-time
+                                  type: string
+                              required:
+                              - pod
+                              - since
+                              type: object
+                            maxItems: 20
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          healthy:
+                            description: Healthy holds digests of the workload versions
+                              that were healthy when last seen on stable nodes.
+                            maxLength: 6000
+                            type: string
+                        type: object
                     type: object
                 type: object
               release:

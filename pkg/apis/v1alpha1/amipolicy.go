@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	"github.com/awslabs/operatorpkg/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 func init() {
@@ -42,6 +43,10 @@ type AMIPolicySpec struct {
 	// MinimumAge is how long a release waits after it is first seen in this cluster.
 	// +optional
 	MinimumAge Duration `json:"minimumAge,omitempty"`
+	// NodeClassEdits is Staged to take every edit that would replace a class's nodes through the stages, as a release is.
+	// With Immediate, the default, an edit takes effect at once.
+	// +optional
+	NodeClassEdits NodeClassEdits `json:"nodeClassEdits,omitempty"`
 	// Blocked releases are never launched. Blocking the stable release rolls it back.
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
@@ -71,10 +76,10 @@ type AMIPolicySpec struct {
 	// +listType=atomic
 	// +optional
 	Expedited []ImagePattern `json:"expedited,omitempty"`
-	// Retry lifts the rejection of the release that has this image, once each time the ID is added.
+	// Retry lifts the rejection of the release that has this image, or of the revision of this name, once each time it is added.
 	// +kubebuilder:validation:MaxItems=200
-	// +kubebuilder:validation:items:MaxLength=64
-	// +kubebuilder:validation:items:XValidation:rule=`self.matches('^ *ami-[0-9a-z]+ *$')`,message="retry takes exact image IDs, like ami-0123456789abcdef0"
+	// +kubebuilder:validation:items:MaxLength=80
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches('^ *(ami-[0-9a-z]+|[-.0-9a-z]+-[0-9a-f]{10}) *$')`,message="retry takes exact image IDs, like ami-0123456789abcdef0, or the names of revisions"
 	// +listType=atomic
 	// +optional
 	Retry []string `json:"retry,omitempty"`
@@ -86,7 +91,18 @@ type AMIPolicySpec struct {
 	Paused bool `json:"paused,omitempty"`
 }
 
-// ImagePattern is an image ID, an image name in which * and ? are wildcards, or a version such as v20261201.
+// NodeClassEdits says when an edit to an EC2NodeClass reaches its nodes.
+//
+// +kubebuilder:validation:Enum=Immediate;Staged
+type NodeClassEdits string
+
+// The values of NodeClassEdits.
+const (
+	NodeClassEditsImmediate NodeClassEdits = "Immediate"
+	NodeClassEditsStaged    NodeClassEdits = "Staged"
+)
+
+// ImagePattern is an image ID, an image name in which * and ? are wildcards, a version such as v20261201, or a revision's name.
 //
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=256
@@ -103,7 +119,9 @@ const (
 	ApprovalManual    Approval = "Manual"
 )
 
-// Stage is a set of NodePools that tries a release before the others.
+// Stage is a set of NodePools, or a number of nodes, that tries a revision before the others.
+//
+// +kubebuilder:validation:XValidation:rule=`has(self.nodePoolSelector) || has(self.nodes)`,message="give the stage nodes, a nodePoolSelector, or both"
 type Stage struct {
 	// Name identifies the stage in status and events.
 	// +kubebuilder:validation:MinLength=1
@@ -111,9 +129,16 @@ type Stage struct {
 	// +required
 	Name string `json:"name"`
 	// NodePoolSelector selects, by their own labels, among the NodePools that use the class.
-	// A pool belongs to the first stage that selects it.
-	// +required
+	// A pool belongs to the first stage without nodes that selects it. With nodes, the default is every pool.
+	// +optional
 	NodePoolSelector metav1.LabelSelector `json:"nodePoolSelector"`
+	// Nodes caps how many of the stage's nodes run the candidate, counting those that already do: a number, or a
+	// percentage such as "25%", which rounds up. Without it, they all do.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=8
+	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 1 && self <= 100000 : self.matches('^ *([1-9][0-9]{0,4}|(100|[1-9][0-9]?) *%) *$')`,message="write a number of nodes from 1 to 100000, or a percentage from 1% to 100%"
+	// +optional
+	Nodes *intstr.IntOrString `json:"nodes,omitempty"`
 	// Soak is how long the stage must be healthy on the release, in total.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`

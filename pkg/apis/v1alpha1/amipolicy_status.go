@@ -111,6 +111,9 @@ type Release struct {
 	// Proven says that a node stayed healthy on the release for joinTimeout, or that a rollback returned to it.
 	// +optional
 	Proven bool `json:"proven,omitempty"`
+	// Retested says that a rejection was lifted because the workloads failed after the rollback too. That happens once.
+	// +optional
+	Retested bool `json:"retested,omitempty"`
 	// CarriedOver says that an earlier selector found the release, and the present one has found nothing usable yet.
 	// +optional
 	CarriedOver bool `json:"carriedOver,omitempty"`
@@ -149,6 +152,9 @@ type Candidate struct {
 	// NodePools launch the candidate in place of the stable release.
 	// +optional
 	NodePools []string `json:"nodePools,omitempty"`
+	// Canaries is set once the candidate has entered a stage of nodes.
+	// +optional
+	Canaries *Canaries `json:"canaries,omitempty"`
 	// Approved says that spec.approved lists it.
 	// +optional
 	Approved bool `json:"approved,omitempty"`
@@ -160,6 +166,30 @@ type Candidate struct {
 	// SoakedSeconds is what this stage's soak had counted before that.
 	// +optional
 	SoakedSeconds int64 `json:"soakedSeconds,omitempty"`
+	// SoakWatchedAt is when the controller last noted that it was watching the soak. After a restart, it counts up to here.
+	// +optional
+	SoakWatchedAt *metav1.Time `json:"soakWatchedAt,omitempty"`
+}
+
+// Canaries says which single nodes get a candidate, in pools that otherwise launch the stable revision.
+type Canaries struct {
+	// NodePools are those of the present stage, if it is a stage of nodes.
+	// +optional
+	NodePools []string `json:"nodePools,omitempty"`
+	// Limit is how many of their nodes may run the candidate.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	Limit int32 `json:"limit,omitempty"`
+	// Chosen are the NodeClaims that are to be replaced by nodes on the candidate.
+	// +optional
+	Chosen []string `json:"chosen,omitempty"`
+	// NextChoice leaves time for the replacement of a chosen node that has gone first.
+	// +optional
+	NextChoice *metav1.Time `json:"nextChoice,omitempty"`
+	// EarlierNodePools keep the nodes that they got in earlier stages.
+	// +optional
+	EarlierNodePools []string `json:"earlierNodePools,omitempty"`
 }
 
 // Trial is the evidence against a release. It is kept here because Karpenter deletes the NodeClaims that gave it.
@@ -167,6 +197,24 @@ type Trial struct {
 	// Failures has an entry for each node that failed on the release.
 	// +optional
 	Failures []NodeFailure `json:"failures,omitempty"`
+	// Began is when the trial did.
+	// +optional
+	Began *metav1.Time `json:"began,omitempty"`
+	// Halted says that there is a sign of failure, and no verdict yet. The soak stops, and no further node is moved.
+	// +optional
+	Halted bool `json:"halted,omitempty"`
+	// PodsStarting says that no further node is replaced until the first pods that were moved are Ready.
+	// +optional
+	PodsStarting bool `json:"podsStarting,omitempty"`
+	// AllMoved is when the last node was replaced, on probation.
+	// +optional
+	AllMoved *metav1.Time `json:"allMoved,omitempty"`
+	// Workloads is what the pods no longer show.
+	// +optional
+	Workloads *WorkloadMemory `json:"workloads,omitempty"`
+	// Checks has an entry for each of spec.health.checks, while they are measured.
+	// +optional
+	Checks []CheckStatus `json:"checks,omitempty"`
 }
 
 // NodeFailure is one node that failed on a release.
@@ -175,11 +223,20 @@ type NodeFailure struct {
 	NodeClaim string `json:"nodeClaim"`
 	// ImageID is the image that it ran.
 	ImageID string `json:"imageID"`
-	// Reason is NeverJoined or NotReady.
+	// Reason is LaunchFailed, NeverJoined, NotReady, BadCondition or WorkloadFailed.
 	Reason string `json:"reason"`
 	// Shared says that a node on an older release failed in the same way at the same time, so this one does not count.
 	// +optional
 	Shared bool `json:"shared,omitempty"`
+	// Observed says that it does not count, because health.workloads.mode is Observe.
+	// +optional
+	Observed bool `json:"observed,omitempty"`
+	// Message gives the evidence, with the node and its instance.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Workload is the evidence of a WorkloadFailed.
+	// +optional
+	Workload *WorkloadFailure `json:"workload,omitempty"`
 }
 
 // Rejection records a release that was taken out of service.
@@ -216,6 +273,12 @@ type Rejection struct {
 	// FailedImageIDs are those on which nodes failed. No release that has one of them is launched.
 	// +optional
 	FailedImageIDs []string `json:"failedImageIDs,omitempty"`
+	// Retested is as in a Release.
+	// +optional
+	Retested bool `json:"retested,omitempty"`
+	// Aftermath is kept while nodes still run the release, or its workloads have yet to recover from it.
+	// +optional
+	Aftermath *Trial `json:"aftermath,omitempty"`
 }
 
 // Bars reports whether the record itself keeps a release from launching. Other causes are looked at afresh each time.
@@ -231,6 +294,7 @@ const (
 	RejectionWithdrawn  RejectionReason = "Withdrawn"
 	RejectionSuperseded RejectionReason = "Superseded"
 	RejectionRetried    RejectionReason = "Retried"
+	RejectionInvalid    RejectionReason = "Invalid"
 	RejectionManual     RejectionReason = "Manual"
 )
 
@@ -245,6 +309,9 @@ const (
 	RolloutAwaitingNodes      RolloutReason = "AwaitingNodes"
 	RolloutStageAsleep        RolloutReason = "StageAsleep"
 	RolloutSoaking            RolloutReason = "Soaking"
+	RolloutAwaitingVerdict    RolloutReason = "AwaitingVerdict"
+	RolloutAwaitingChecks     RolloutReason = "AwaitingChecks"
+	RolloutEditRejected       RolloutReason = "EditRejected"
 	RolloutAwaitingApproval   RolloutReason = "AwaitingApproval"
 	RolloutAwaitingWindow     RolloutReason = "AwaitingWindow"
 	RolloutPaused             RolloutReason = "Paused"

@@ -99,6 +99,9 @@ type RevisionProgress struct {
 	// Proven is as in a Release.
 	// +optional
 	Proven bool `json:"proven,omitempty"`
+	// Retested is as in a Release.
+	// +optional
+	Retested bool `json:"retested,omitempty"`
 	// CarriedOver is as in a Release.
 	// +optional
 	CarriedOver bool `json:"carriedOver,omitempty"`
@@ -125,11 +128,15 @@ type StageProgress struct {
 	// +optional
 	NodePools []string `json:"nodePools,omitempty"`
 	// +optional
+	Canaries *Canaries `json:"canaries,omitempty"`
+	// +optional
 	Approved bool `json:"approved,omitempty"`
 	// +optional
 	SoakingSince *metav1.Time `json:"soakingSince,omitempty"`
 	// +optional
 	SoakedSeconds int64 `json:"soakedSeconds,omitempty"`
+	// +optional
+	SoakWatchedAt *metav1.Time `json:"soakWatchedAt,omitempty"`
 }
 
 // ClassProgress is the part of a Rollout that belongs to no one revision.

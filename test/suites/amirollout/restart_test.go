@@ -25,7 +25,7 @@ var _ = Describe("A rollout", func() {
 			before := f.await(reason)
 			env.RestartController()
 			polls()
-			Expect(f.rollout()).To(Equal(before))
+			Expect(position(f.rollout())).To(Equal(position(before)))
 			Expect(f.statusAMIs()).To(ConsistOf(amis.ImageIDs()))
 		}
 

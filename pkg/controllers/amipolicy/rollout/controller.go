@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
@@ -31,6 +33,9 @@ import (
 
 // resync catches what no watch reports: a new Kubernetes version, and policies becoming unreadable.
 const resync = 10 * time.Second
+
+// longestGap between two plans is taken for a busy machine. After a longer one, nothing is known of the time in between.
+const longestGap = 3 * resync
 
 // abandonedReason is not upstream's AMIDrift, since the class may still select the image of a node that failed.
 const abandonedReason = "AMIAbandoned"
@@ -48,13 +53,18 @@ type Dependencies struct {
 	Revisions revisionStore
 	// CABundle is part of upstream's hash of a class.
 	CABundle *string
+	// Checks may be nil, and then no check ever passes.
+	Checks *checks.Runner
 }
 
 // Controller handles every policy in one reconcile, because which of them governs a class depends on them all.
 type Controller struct {
 	Dependencies
 	meter *meter
-	since time.Time
+	// since is when the controller began to watch without a gap, and watched when it last did.
+	since, watched time.Time
+	// judging is set while plans read pods, so that their changes are followed only then.
+	judging atomic.Bool
 	// reclaimed are the NodeClaims whose instance was found not to be running.
 	reclaimed sets.Set[string]
 	// ledgers are by class.
@@ -72,9 +82,6 @@ func (c *Controller) Name() string { return "amipolicy.rollout" }
 
 func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	ctx = injection.WithControllerName(ctx, c.Name())
-	if c.since.IsZero() {
-		c.since = c.Clock.Now()
-	}
 	list := &awsv1.EC2NodeClassList{}
 	if err := c.Client.List(ctx, list); err != nil {
 		return reconcile.Result{}, fmt.Errorf("listing nodeclasses, %w", err)
@@ -83,8 +90,14 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	policies, unreadable := c.Policies.List(ctx)
 	if unreadable != nil {
 		c.warnUnreadable(classes, unreadable)
+		c.measure(nil)
 		return reconcile.Result{RequeueAfter: resync}, nil
 	}
+
+	if c.Clock.Since(c.watched) > longestGap {
+		c.since = c.Clock.Now()
+	}
+	c.watched = c.Clock.Now()
 
 	w, err := c.observe(ctx, classes, policies)
 	if err != nil {
@@ -96,19 +109,34 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		next.Reached(handBackAt)
 		return err
 	})
+	var wanted []checks.Request
 	for _, policy := range policies {
 		plan := c.plan(ctx, policy, w)
+		if w.pods.err != nil {
+			return reconcile.Result{}, fmt.Errorf("reading pods, %w", w.pods.err)
+		}
 		errs = append(errs, c.apply(ctx, policy, plan, w))
 		for _, class := range plan.classes {
 			next.Reached(class.Wake)
+			for _, m := range class.Measure {
+				wanted = append(wanted, checks.Request{Scope: m.Scope, Nodes: m.Nodes, Checks: lo.FromPtr(policy.Spec.Health.Checks)})
+			}
 		}
 	}
 	errs = append(errs, c.recordUngoverned(ctx, w))
+	c.judging.Store(w.pods.used)
+	c.measure(wanted)
 	c.meter.measure(policies)
 	if err := errors.Join(errs...); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: max(next.Wake.Sub(c.Clock.Now()), time.Millisecond)}, nil
+}
+
+func (c *Controller) measure(wanted []checks.Request) {
+	if c.Checks != nil {
+		c.Checks.Want(wanted...)
+	}
 }
 
 // apply leaves the policy as it was saved. It acts on nothing that failed to save.
@@ -127,6 +155,11 @@ func (c *Controller) apply(ctx context.Context, policy *v1alpha1.AMIPolicy, plan
 		errs = append(errs, c.recordRollout(ctx, policy, class, w))
 		for _, name := range class.Delete {
 			errs = append(errs, c.deleteBroken(ctx, policy, w.claims[name]))
+		}
+		for _, node := range class.nodes {
+			if slices.Contains(class.Evict, node.Name) {
+				errs = append(errs, c.removeFailingPods(ctx, node.Object))
+			}
 		}
 		for _, name := range class.MarkDrifted {
 			errs = append(errs, c.markDrifted(ctx, policy, w.claims[name]))

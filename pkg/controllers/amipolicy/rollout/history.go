@@ -39,6 +39,7 @@ type ledger struct {
 
 type knownSpec struct {
 	revision.Spec
+	decoded *awsv1.EC2NodeClassSpec
 	// hash is upstream's.
 	hash string
 }
@@ -95,8 +96,8 @@ func (c *Controller) learnSpecs(class *awsv1.EC2NodeClass, saved *v1alpha1.Rollo
 
 func (c *Controller) know(spec awsv1.EC2NodeClassSpec, instanceProfile string) knownSpec {
 	return knownSpec{
-		Spec: revision.Spec{Encoded: classspec.Encode(spec), InstanceProfile: instanceProfile},
-		hash: (&awsv1.EC2NodeClass{Spec: spec}).Hash(c.CABundle),
+		Spec:    revision.Spec{Encoded: classspec.Encode(spec), InstanceProfile: instanceProfile},
+		decoded: &spec, hash: (&awsv1.EC2NodeClass{Spec: spec}).Hash(c.CABundle),
 	}
 }
 

@@ -26,7 +26,7 @@ func (c *Controller) mark(ctx context.Context, class *awsv1.EC2NodeClass, w *wor
 		if len(release.Selecting(w.policies, class)) > 1 {
 			governance.KeepSeniority(marked, v1alpha1.AMIPolicyKind, policy.CreationTimestamp.Time)
 		}
-		markStable(marked, release.RolloutOf(policy, class), w.revisions[class.Name])
+		markStable(marked, policy, release.RolloutOf(policy, class), w.revisions[class.Name])
 	} else {
 		governance.MarkMissing(marked, v1alpha1.AMIPolicyKind, w.now)
 		if until, kept := governance.KeptUntil(marked, v1alpha1.AMIPolicyKind, w.now); kept {
@@ -47,12 +47,18 @@ func (c *Controller) mark(ctx context.Context, class *awsv1.EC2NodeClass, w *wor
 }
 
 // markStable names no revision until it exists.
-func markStable(class *awsv1.EC2NodeClass, rollout *v1alpha1.Rollout, revisions []*v1alpha1.NodeClassRevision) {
+func markStable(class *awsv1.EC2NodeClass, policy *v1alpha1.AMIPolicy, rollout *v1alpha1.Rollout, revisions []*v1alpha1.NodeClassRevision) {
+	if rollout != nil && !release.StagesEdits(policy.Spec, rollout.Stable) {
+		delete(class.Annotations, apis.SpecDigestAnnotationKey)
+	}
 	switch {
 	case rollout == nil:
 	case rollout.Stable == nil:
 		delete(class.Annotations, apis.StableRevisionAnnotationKey)
 	case revision.Find(revisions, rollout.Stable.Revision) != nil:
 		metav1.SetMetaDataAnnotation(&class.ObjectMeta, apis.StableRevisionAnnotationKey, rollout.Stable.Revision)
+		if release.StagesEdits(policy.Spec, rollout.Stable) {
+			class.Annotations[apis.SpecDigestAnnotationKey] = rollout.Stable.SpecDigest
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -19,10 +20,13 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/measurement"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/staging"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 )
 
@@ -34,18 +38,26 @@ type world struct {
 	policies          []*v1alpha1.AMIPolicy
 	classes           []*awsv1.EC2NodeClass
 	claims            map[string]*karpv1.NodeClaim
+	nodePools         map[string]*karpv1.NodePool
+	pods              *podReader
+	measurements      measurement.Results
+	bystanders        []health.Node
 	// hasHistory is false while the CRD of NodeClassRevisions is absent.
 	hasHistory   bool
 	revisionsErr error
 	// These are by class.
-	revisions map[string][]*v1alpha1.NodeClassRevision
-	pools     map[string][]staging.NodePool
-	nodes     map[string][]health.Node
+	revisions         map[string][]*v1alpha1.NodeClassRevision
+	pools             map[string][]staging.NodePool
+	nodes, unlaunched map[string][]health.Node
 }
 
 func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass, policies []*v1alpha1.AMIPolicy) (*world, error) {
 	w := &world{now: c.Clock.Now(), policies: policies, classes: byName(classes)}
 	c.readRevisions(ctx, w)
+	w.pods = c.newPodReader(ctx, w)
+	if c.Checks != nil {
+		w.measurements = c.Checks.Results()
+	}
 	if len(policies) == 0 && len(w.revisions) == 0 {
 		return w, nil
 	}
@@ -59,21 +71,62 @@ func (c *Controller) observe(ctx context.Context, classes []*awsv1.EC2NodeClass,
 	}
 	c.fleet.Store(int64(len(claims.Items)))
 	w.kubernetesVersion, w.catalog = c.Versions.Get(ctx), c.Catalog.Snapshot()
-	w.claims, w.pools, w.nodes = make(map[string]*karpv1.NodeClaim, len(claims.Items)), map[string][]staging.NodePool{}, map[string][]health.Node{}
-	for _, pool := range byName(lo.ToSlicePtr(pools.Items)) {
-		class := className(pool.Spec.Template.Spec.NodeClassRef)
-		until, _ := apis.PausedUntil(pool, w.now)
-		w.pools[class] = append(w.pools[class], staging.NodePool{Name: pool.Name, Labels: pool.Labels, PausedUntil: until})
-	}
-	byProviderID := lo.KeyBy(lo.ToSlicePtr(nodes.Items), func(node *corev1.Node) string { return node.Spec.ProviderID })
-	for _, claim := range byName(lo.ToSlicePtr(claims.Items)) {
-		if claim.Status.ImageID != "" && claim.Status.ProviderID != "" {
-			class := className(claim.Spec.NodeClassRef)
-			w.claims[claim.Name], w.nodes[class] = claim, append(w.nodes[class], describe(claim, byProviderID[claim.Status.ProviderID]))
-		}
-	}
+	w.addPools(lo.ToSlicePtr(pools.Items))
+	w.addNodes(lo.ToSlicePtr(claims.Items), lo.ToSlicePtr(nodes.Items))
 	c.reclaimed = c.reclaimed.Intersection(sets.KeySet(w.claims))
 	return w, nil
+}
+
+func (w *world) addPools(pools []*karpv1.NodePool) {
+	w.nodePools, w.pools = map[string]*karpv1.NodePool{}, map[string][]staging.NodePool{}
+	for _, pool := range byName(pools) {
+		class := className(pool.Spec.Template.Spec.NodeClassRef)
+		until, _ := apis.PausedUntil(pool, w.now)
+		w.nodePools[pool.Name], w.pools[class] = pool, append(w.pools[class], staging.NodePool{Name: pool.Name, Labels: pool.Labels, PausedUntil: until})
+	}
+}
+
+func (w *world) addNodes(claims []*karpv1.NodeClaim, nodes []*corev1.Node) {
+	w.claims, w.nodes, w.unlaunched = make(map[string]*karpv1.NodeClaim, len(claims)), map[string][]health.Node{}, map[string][]health.Node{}
+	ungoverned := lo.KeyBy(nodes, func(node *corev1.Node) string { return node.Spec.ProviderID })
+	governed := lo.SliceToMap(w.classes, func(class *awsv1.EC2NodeClass) (string, bool) {
+		_, marked := governance.Governor(class, v1alpha1.AMIPolicyKind)
+		return class.Name, marked
+	})
+	for _, claim := range byName(claims) {
+		class := className(claim.Spec.NodeClassRef)
+		w.claims[claim.Name] = claim
+		if claim.Status.ImageID != "" && claim.Status.ProviderID != "" {
+			w.nodes[class] = append(w.nodes[class], describe(claim, ungoverned[claim.Status.ProviderID]))
+		} else if refused, ok := describeRefused(claim); ok {
+			w.unlaunched[class] = append(w.unlaunched[class], refused)
+		}
+		if governed[class] {
+			delete(ungoverned, claim.Status.ProviderID)
+		}
+	}
+	for _, node := range ungoverned {
+		// One that is new is NotReady too, until it has started.
+		ready := nodeutils.GetCondition(node, corev1.NodeReady)
+		if ready.Status != corev1.ConditionTrue && node.DeletionTimestamp.IsZero() && !node.Spec.Unschedulable && ready.LastTransitionTime.Sub(node.CreationTimestamp.Time) > time.Minute {
+			w.bystanders = append(w.bystanders, health.Node{State: health.NodeNotReady, Since: ready.LastTransitionTime.Time})
+		}
+	}
+}
+
+// passingLaunchErrors are the reasons for a failed launch that say nothing of what was to be launched.
+var passingLaunchErrors = []string{
+	"AwaitingReconciliation", "AwaitingAMIPolicy", "NodeClassReadinessUnknown", "RequestLimitExceeded", "InternalError", "LaunchTemplateNotFound",
+	"FleetQuotaExceeded", "SpotQuotaExceeded", "VCPULimitExceeded", "InsufficientFreeAddressesInSubnet", "AccountPendingVerification", "SpotSLRCreationFailed",
+}
+
+func describeRefused(claim *karpv1.NodeClaim) (health.Node, bool) {
+	launched := lo.FromPtr(claim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeLaunched))
+	return health.Node{
+		Name: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], Labels: claim.Labels, State: health.NodeUnlaunched,
+		Revision: claim.Annotations[apis.RevisionAnnotationKey], SpecDigest: claim.Annotations[apis.SpecDigestAnnotationKey], LaunchError: launched.Message,
+		Created: claim.CreationTimestamp.Time, Launched: claim.CreationTimestamp.Time,
+	}, claim.DeletionTimestamp.IsZero() && launched.Reason != "" && !launched.IsTrue() && !slices.Contains(passingLaunchErrors, launched.Reason)
 }
 
 func byName[T client.Object](objects []T) []T {
@@ -95,6 +148,7 @@ func describe(claim *karpv1.NodeClaim, node *corev1.Node) health.Node {
 	conditions := claim.StatusConditions(status.WithObservedOnly())
 	described := health.Node{
 		Name: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID, Labels: claim.Labels,
+		Object: node, InstanceID: path.Base(claim.Status.ProviderID), Replacing: release.Replacing(claim),
 		SpecDigest: cmp.Or(claim.Annotations[apis.SpecDigestAnnotationKey], health.UnknownSpec),
 		Created:    claim.CreationTimestamp.Time,
 		Launched:   lo.Latest(claim.CreationTimestamp.Time, lo.FromPtr(conditions.Get(karpv1.ConditionTypeLaunched)).LastTransitionTime.Time),

@@ -57,12 +57,7 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 			plan.conflicts = append(plan.conflicts, fmt.Sprintf("EC2NodeClass %s is governed by the older AMIPolicy %s", class.Name, governor))
 			continue
 		}
-		seen := release.Observation{
-			Selection: ami.SelectionOf(class, w.kubernetesVersion),
-			Lookup:    w.catalog.Lookup(amifamily.Selected(class, w.kubernetesVersion)), Facts: w.catalog.Facts(),
-			FailedElsewhere: failedElsewhere(policy, class), NodePools: w.pools[class.Name], Nodes: w.nodes[class.Name], Since: c.since,
-			History: c.historyOf(class.Name, w), UrgentUntil: policy.Annotations[apis.UrgentUntilAnnotationKey],
-		}
+		seen := c.observeClass(policy, class, w)
 		if seen.History != nil && seen.History.Err != nil {
 			plan.history = historyRecorded(true, seen.History.Err)
 		}
@@ -71,15 +66,38 @@ func (c *Controller) plan(ctx context.Context, policy *v1alpha1.AMIPolicy, w *wo
 			plan.unstarted = append(plan.unstarted, about(class.Name, why))
 			continue
 		}
-		seen.SpecDigest = c.learnSpecs(class, saved, w)
-		stableHash := c.ledgerOf(class.Name).specs[seen.SpecDigest].hash
-		seen.Nodes = lo.Map(seen.Nodes, func(node health.Node, _ int) health.Node {
-			node.SpecDigest = release.SpecOf(w.claims[node.Name], saved, seen.SpecDigest, stableHash)
-			return node
-		})
+		c.compareSpecs(&seen, policy, class, saved, w)
 		plan.classes = append(plan.classes, classPlan{class: class, nodes: seen.Nodes, Result: c.planClass(ctx, *saved, rules, seen, w)})
 	}
 	return plan
+}
+
+func (c *Controller) observeClass(policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, w *world) release.Observation {
+	return release.Observation{
+		Selection: ami.SelectionOf(class, w.kubernetesVersion), KubernetesVersion: w.kubernetesVersion,
+		Lookup: w.catalog.Lookup(amifamily.Selected(class, w.kubernetesVersion)), Facts: w.catalog.Facts(), FailedElsewhere: failedElsewhere(policy, class),
+		History: c.historyOf(class.Name, w), UrgentUntil: policy.Annotations[apis.UrgentUntilAnnotationKey],
+		NodePools: w.pools[class.Name], Nodes: w.nodes[class.Name], Unlaunched: w.unlaunched[class.Name], Bystanders: w.bystanders,
+		Pods: w.pods.workloads, Occupancy: w.pods.occupancy, Measurements: w.measurements,
+		// Nothing watched the class while a recreated policy was gone.
+		Since: lo.Latest(c.since, policy.CreationTimestamp.Time),
+	}
+}
+
+// compareSpecs says how the class, and each of its nodes, stands to the spec that is to be stable.
+func (c *Controller) compareSpecs(seen *release.Observation, policy *v1alpha1.AMIPolicy, class *awsv1.EC2NodeClass, saved *v1alpha1.Rollout, w *world) {
+	seen.SpecDigest = c.learnSpecs(class, saved, w)
+	specs, stable := c.ledgerOf(class.Name).specs, seen.SpecDigest
+	if release.StagesEdits(policy.Spec, saved.Stable) {
+		stable = saved.Stable.SpecDigest
+	}
+	if policy.Spec.NodeClassEdits == v1alpha1.NodeClassEditsStaged {
+		seen.Edit = editOf(class, specs[stable].decoded)
+	}
+	seen.Nodes = lo.Map(seen.Nodes, func(node health.Node, _ int) health.Node {
+		node.SpecDigest = release.SpecOf(w.claims[node.Name], saved, stable, specs[stable].hash)
+		return node
+	})
 }
 
 // governorName also names a policy that is gone, and that the class is waiting for.

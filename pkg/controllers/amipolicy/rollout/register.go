@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
@@ -19,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
 // nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status. A plan reads every
@@ -38,6 +38,10 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	if c.Revisions != nil {
 		b = b.WatchesRawSource(c.Revisions.Source(planAfter[client.Object](atOnce)))
 	}
+	if c.Checks != nil {
+		b = b.WatchesRawSource(source.Channel(c.Checks.Updated(), planAfter[struct{}](atOnce)))
+	}
+	judging := predicate.NewPredicateFuncs(func(client.Object) bool { return c.judging.Load() })
 	return b.
 		Named(c.Name()).
 		WatchesRawSource(c.Policies.Source(planAfter[client.Object](atOnce))).
@@ -45,7 +49,8 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Watches(&awsv1.EC2NodeClass{}, planAfter[client.Object](atOnce)).
 		Watches(&karpv1.NodePool{}, batched).
 		Watches(&karpv1.NodeClaim{}, batched).
-		Watches(&corev1.Node{}, batched, builder.WithPredicates(predicate.Funcs{UpdateFunc: readinessChanged})).
+		Watches(&corev1.Node{}, batched, builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).
+		Watches(&corev1.Pod{}, batched, builder.WithPredicates(judging, predicate.Funcs{UpdateFunc: podChanged})).
 		// One policy's failure must not put off another's rollback for long.
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 3*time.Second)}).
 		Complete(c)
@@ -61,8 +66,10 @@ func planAfter[T any](delay func() time.Duration) handler.TypedEventHandler[T, r
 	}
 }
 
-func readinessChanged(e event.UpdateEvent) bool {
+// nodeChanged passes over heartbeats.
+func nodeChanged(e event.UpdateEvent) bool {
 	before, wasNode := e.ObjectOld.(*corev1.Node)
 	after, isNode := e.ObjectNew.(*corev1.Node)
-	return wasNode && isNode && nodeutils.GetCondition(before, corev1.NodeReady).Status != nodeutils.GetCondition(after, corev1.NodeReady).Status
+	return wasNode && isNode && (len(before.Spec.Taints) != len(after.Spec.Taints) ||
+		!slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }))
 }

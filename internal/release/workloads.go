@@ -1,0 +1,109 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+)
+
+func (p *planner) enforcesWorkloads() bool {
+	return p.rules.workloads.Mode == v1alpha1.WorkloadHealthEnforce
+}
+
+// observePods puts each of the class's nodes on its side of a comparison.
+func (p *planner) observePods(onTrial func(health.Node) bool) workloads.Observation {
+	seen := p.seen.Pods()
+	seen.Nodes = make(map[string]workloads.Node, len(p.judged))
+	for _, node := range p.judged {
+		if node.Object == nil {
+			continue
+		}
+		side := lo.If(onTrial(node), workloads.Trial).ElseIf(p.isPeer(node), workloads.Stable).Else(workloads.Other)
+		seen.Nodes[node.Object.Name] = workloads.Node{Side: side, Ready: node.State == health.NodeReady, Since: node.Since}
+	}
+	return seen
+}
+
+func (p *planner) judgesWorkloads() bool {
+	return p.seen.Pods != nil && p.rules.workloads.Mode != v1alpha1.WorkloadHealthDisabled
+}
+
+func (p *planner) judgeWorkloads(trial *v1alpha1.Trial, onTrial func(health.Node) bool) workloads.Verdict {
+	if !p.judgesWorkloads() {
+		trial.Workloads = nil
+		return workloads.Verdict{}
+	}
+	verdict := workloads.Judge(lo.FromPtr(trial.Workloads), p.rules.workloads, p.observePods(onTrial), p.Now)
+	for i, loop := range verdict.Memory.CrashLoops {
+		verdict.Memory.CrashLoops[i].Since = kube.Stamp(loop.Since.Time)
+	}
+	trial.Workloads = &verdict.Memory
+	p.Reached(verdict.Wake)
+	return verdict
+}
+
+// recordWorkloadFailures returns those that are new.
+func (p *planner) recordWorkloadFailures(trial *v1alpha1.Trial, tried change, failed []v1alpha1.WorkloadFailure) (added []v1alpha1.NodeFailure) {
+	for _, evidence := range failed {
+		node, _ := lo.Find(p.judged, func(node health.Node) bool { return node.Object != nil && node.Object.Name == evidence.Node })
+		failure := health.WorkloadFailure(node, evidence, Title(*tried.to), Title(lo.FromPtr(tried.from)))
+		if failure.Observed = !p.enforcesWorkloads(); health.Add(trial, failure) {
+			added = append(added, failure)
+		}
+	}
+	return added
+}
+
+// firstPodsStarting makes up for drift waiting only for a replacement node, never for its pods: a whole pool could move
+// before one pod had had time to fail. Once a node has lasted, pods are always starting somewhere, and hold nothing.
+func (p *planner) firstPodsStarting(verdict workloads.Verdict, onTrial []health.Node) bool {
+	return p.enforcesWorkloads() && len(verdict.Starting) > 0 && !slices.ContainsFunc(onTrial, func(node health.Node) bool {
+		return node.State == health.NodeReady && p.Reached(node.Since.Add(p.rules.workloads.UnreadyFor))
+	})
+}
+
+func workloadEvidence(failures []v1alpha1.NodeFailure) []v1alpha1.WorkloadFailure {
+	return lo.FilterMap(failures, func(failure v1alpha1.NodeFailure, _ int) (v1alpha1.WorkloadFailure, bool) {
+		return lo.FromPtr(failure.Workload), failure.Workload != nil
+	})
+}
+
+// watchAftermath goes on judging the nodes of a rejected release: drift cannot replace one whose failing pods exhaust
+// their PodDisruptionBudget. And it lifts the rejection, once, if the workloads fail as much without the release.
+func (p *planner) watchAftermath() {
+	for i := range p.Rejected {
+		rejection := &p.Rejected[i]
+		if rejection.Aftermath == nil {
+			continue
+		}
+		left := func(node health.Node) bool { return retired(p.Rejected[i:i+1], node) && !p.inService(node) }
+		remain := slices.ContainsFunc(p.seen.Nodes, left)
+		if remain && p.enforcesWorkloads() {
+			tried := change{to: &v1alpha1.Release{Name: rejection.Name, Revision: rejection.Revision, Edits: rejection.Edits}, from: p.running()}
+			p.recordWorkloadFailures(rejection.Aftermath, tried, p.judgeWorkloads(rejection.Aftermath, left).Failed)
+		}
+		switch outcome := p.recheck(*rejection, left); {
+		case outcome == workloads.StillFailing:
+			rejection.Retested = true
+			p.lift(rejection, "its workloads fail on the stable release too")
+		case outcome == workloads.Settled && !remain:
+			rejection.Aftermath = nil
+		}
+	}
+}
+
+func (p *planner) recheck(rejection v1alpha1.Rejection, left func(health.Node) bool) workloads.Outcome {
+	failures := health.Counted(*rejection.Aftermath)
+	evidence := workloadEvidence(failures)
+	if rejection.Reason != v1alpha1.RejectionUnhealthy || rejection.Retested || len(evidence) < len(failures) || !p.judgesWorkloads() {
+		return workloads.Settled
+	}
+	outcome, wake := workloads.Recheck(evidence, p.rules.workloads, p.observePods(left), rejection.Time.Time, p.Now)
+	p.Reached(wake)
+	return outcome
+}
