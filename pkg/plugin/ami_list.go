@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
@@ -90,7 +91,11 @@ func (s *session) releaseRows(rollout v1alpha1.Rollout) (rows [][]string) {
 		add(waiting.Name, waiting.Revision, "Waiting", waiting.Nodes, waiting.FirstSeen, "")
 	}
 	if c := rollout.Candidate; c != nil {
-		add(c.Name, c.Revision, "Candidate", c.Nodes, c.FirstSeen, lo.Ternary(c.Stage == "", "", fmt.Sprintf("%d healthy in stage %s", c.HealthyNodes, c.Stage)))
+		details := []string{
+			lo.Ternary(len(c.Edits) == 0, "", "an edit to "+strings.Join(c.Edits, ", ")),
+			lo.Ternary(c.Stage == "", "", fmt.Sprintf("%d healthy in stage %s", c.HealthyNodes, c.Stage)),
+		}
+		add(c.Name, c.Revision, "Candidate", c.Nodes, c.FirstSeen, strings.Join(lo.Compact(details), "; "))
 	}
 	if stable := rollout.Stable; stable != nil {
 		add(stable.Name, stable.Revision, "Stable", stable.Nodes, stable.FirstSeen, lo.Ternary(rollout.Probation == nil, "", "on probation"))

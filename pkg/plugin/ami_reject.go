@@ -74,7 +74,8 @@ func (r *amiRequest) chooseToLeave(onTrial func(v1alpha1.Rollout) v1alpha1.Relea
 	}
 	// Someone who runs the command again, to add --now, does not mean to go back a second step.
 	if last, leaving := lo.Find(r.rejections(), func(rejection v1alpha1.Rejection) bool { return rejection.Nodes > 0 }); leaving {
-		return fmt.Errorf("nodes are still leaving %s, which is out of service already; name that release to hurry them with --now, or the stable one to go back further", last.Name)
+		return fmt.Errorf("nodes are still leaving %s, which is out of service already; name that release to hurry them with --now, or the stable one to go back further",
+			inspect.NameOf(r.releaseOf(last)))
 	}
 	return r.choose("is stable", func(rollout v1alpha1.Rollout) v1alpha1.Release { return lo.FromPtr(rollout.Stable) })
 }
@@ -118,7 +119,7 @@ func (r *amiRequest) takeOutOfService(outcome string) (string, error) {
 				continue
 			}
 		case shift.Stable != nil:
-			outcome += fmt.Sprintf("; EC2NodeClass %s goes back to %s", rollout.Name, is.Name)
+			outcome += fmt.Sprintf("; EC2NodeClass %s goes back to %s", rollout.Name, lo.Ternary(is.Name == was.Name, is.Revision, is.Name))
 		case r.force:
 			r.warn("EC2NodeClass %s launches nothing until it has another release", rollout.Name)
 		default:

@@ -16,6 +16,8 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
+const unfinished = "has not passed its stages"
+
 // editBlockers keep a class from stock while its spec has an edit that the stable revision lacks. Stock would give it to every node.
 func (c *Cluster) editBlockers() []Finding {
 	return lo.FilterMap(c.NodeClasses, func(class *awsv1.EC2NodeClass, _ int) (Finding, bool) {
@@ -29,15 +31,14 @@ func (c *Cluster) editBlockers() []Finding {
 		return Finding{
 			Reason:  "StagedEdit",
 			Message: fmt.Sprintf("EC2NodeClass %s has an edit to %s that %s, and stock would give it to every node", class.Name, edited, state),
-			Fix: fmt.Sprintf("revert it with kubectl edit ec2nodeclass %s. This prints the stable spec: kubectl get nodeclassrevision %s -o jsonpath='{.spec.nodeClassSpec}'",
-				class.Name, stable),
+			Fix: fmt.Sprintf("%srevert it with kubectl edit ec2nodeclass %s. This prints the stable spec: kubectl get nodeclassrevision %s -o jsonpath='{.spec.nodeClassSpec}'",
+				lo.Ternary(state == unfinished, "let it finish, or ", ""), class.Name, stable),
 		}, state != ""
 	})
 }
 
 // heldEdit says what has become of an edit that is in a class and is not stable. The state is empty if there is none.
 func heldEdit(class *awsv1.EC2NodeClass, rollout v1alpha1.Rollout) (fields []string, state string) {
-	const unfinished = "has not passed its stages"
 	digest, stable := classspec.Digest(class.Spec), lo.FromPtr(rollout.Stable)
 	for _, ahead := range append([]v1alpha1.Release{lo.FromPtr(rollout.Candidate).Release}, rollout.Waiting...) {
 		if len(ahead.Edits) > 0 {
@@ -47,7 +48,7 @@ func heldEdit(class *awsv1.EC2NodeClass, rollout v1alpha1.Rollout) (fields []str
 	for _, rejection := range slices.Backward(rollout.Rejected) {
 		sameSpec := rejection.SpecDigest == digest && digest != stable.SpecDigest
 		sameSelector := slices.Contains(rejection.Edits, "amiSelectorTerms") && rejection.Selection.Terms == ami.SelectionOf(class, "").Terms &&
-			(rejection.Bars() || rejection.Reason == v1alpha1.RejectionBlocked)
+			rejection.Reason != v1alpha1.RejectionSuperseded && rejection.Reason != v1alpha1.RejectionRetried
 		if len(rejection.Edits) > 0 && (sameSpec || sameSelector) {
 			return rejection.Edits, "was rejected"
 		}

@@ -144,6 +144,8 @@ func (s subject) describeMove(reason string) string {
 		return (r.Name == move.From.Release && len(r.Edits) == 0 && r.Name != move.To.Release) || (r.Revision != "" && r.Revision == move.From.Revision)
 	})
 	switch fields := lo.Without(move.Changes, "image"); {
+	case rolledBack && move.From.Release == move.To.Release:
+		return fmt.Sprintf("it runs %s, which was rolled back. It returns to %s", move.From.Revision, move.To.Revision)
 	case rolledBack:
 		return fmt.Sprintf("it runs %s, which was rolled back. It returns to %s", move.From.Release, move.To.Release)
 	case len(fields) > 0:

@@ -129,7 +129,12 @@ func TestExplainNamesRevisions(t *testing.T) {
 		"rolled back": {(*governed).rollBack, "v2 (default-v2) v1 (default-v1) [image]", "it runs v2, which was rolled back. It returns to v1"},
 		"launched before revisions": {func(f *governed) { f.rollBack(); clear(f.claim.Annotations) },
 			"v2 v1 (default-v1) [image]", "it runs v2, which was rolled back"},
-		"an edit":         {func(f *governed) { f.stageEdit(); classDrift(f) }, "v2 (default-v2) default-ed17 [userData]", "EC2NodeClass default changed: userData"},
+		"an edit": {func(f *governed) { f.stageEdit(); classDrift(f) }, "v2 (default-v2) default-ed17 [userData]", "EC2NodeClass default changed: userData"},
+		"a rejected edit that is called by its images": {func(f *governed) {
+			f.rejectEdit()
+			f.Revisions[2].Spec.Release, f.rollout.Rejected[0].Name = "v2", "v2"
+			classDrift(f)
+		}, "v2 (default-ed17) v2 (default-v2) [userData]", "it runs default-ed17, which was rolled back. It returns to default-v2"},
 		"a rejected edit": {func(f *governed) { f.rejectEdit(); classDrift(f) }, "default-ed17 v2 (default-v2) [userData]", "it runs default-ed17, which was rolled back. It returns to v2"},
 	} {
 		t.Run(name, func(t *testing.T) {
