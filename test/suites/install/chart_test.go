@@ -65,6 +65,7 @@ func describeChart() {
 		Expect(granted).To(Equal(map[string]string{
 			"driftpolicies": "get list watch", "driftpolicies/status": "update",
 			"amipolicies": "get list watch", "amipolicies/status": "update",
+			"nodeclassrevisions": "get list watch create update delete",
 			// The patch is for a finalizer.
 			"nodegroupbindings": "get list watch patch", "nodegroupbindings/status": "update",
 			"turndownschedules": "get list watch patch", "turndownschedules/status": "update",
