@@ -154,6 +154,12 @@ func TestEmergencyVerbs(t *testing.T) {
 		{"retry prod", func(e *e) { e.rejected["default-03"] = "dns" }, "retry[ami-3a]", "no longer annotated"},
 		{"approve prod", (*e).stageEdit, "approved[default-ed17]", "^amipolicy/prod approved"},
 		{"expedite prod", (*e).stageEdit, "expedited[default-ed17]", "NodePool/web +1 +v20261202 +default-ed17 +userData"},
+		{"reject prod --reason typo", (*e).stageEdit, "default-ed17=typo", "rejected default-ed17\n"},
+		{"rollback prod", (*e).stageEdit, "default-ed17=rolled blocked[default-ed17]", "blocked default-ed17\n"},
+		{"rollback prod", func(e *e) {
+			e.noCandidate()
+			e.rollout().SpecDigest, e.rollout().Stable.SpecDigest, e.rollout().Previous[0].SpecDigest = "now", "now", "then"
+		}, "default-02=rolled blocked[v20261202]", `v20261201 \(default-\w{10}\)`},
 		{"block prod", (*e).stageEdit, "blocked[default-ed17]", "^amipolicy/prod blocked default-ed17\n$"},
 		{"retry prod", func(e *e) {
 			e.rollout().Rejected[0] = v1alpha1.Rejection{Name: "default-ed17", Revision: "default-ed17", Edits: []string{"userData"}, Reason: v1alpha1.RejectionUnhealthy}

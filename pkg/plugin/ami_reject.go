@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/revision"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
@@ -110,7 +111,7 @@ func (r *amiRequest) annotate() error {
 func (r *amiRequest) takeOutOfService(outcome string) (string, error) {
 	for _, rollout := range r.policy.Status.NodeClasses {
 		shift := inspect.Shift{
-			Rollout: rollout, Stable: release.Fallback(rollout, r.policy.Spec.Blocked, r.revisionsOf(rollout.Name)...),
+			Rollout: rollout, Stable: r.fallback(rollout),
 			Candidate: lo.Ternary(r.names(candidateOf(rollout)), nil, rollout.Candidate),
 		}
 		switch was, is := lo.FromPtr(rollout.Stable), lo.FromPtr(shift.Stable); {
@@ -128,4 +129,15 @@ func (r *amiRequest) takeOutOfService(outcome string) (string, error) {
 		r.shifts = append(r.shifts, shift)
 	}
 	return outcome, nil
+}
+
+// fallback gives an earlier release the class's present spec, unless edits are staged and the spec goes back with it.
+func (r *amiRequest) fallback(rollout v1alpha1.Rollout) *v1alpha1.Release {
+	stable := release.Fallback(rollout, r.policy.Spec.Blocked, r.revisionsOf(rollout.Name)...)
+	if stable == nil || release.StagesEdits(r.policy.Spec, stable) || stable.SpecDigest == rollout.SpecDigest {
+		return stable
+	}
+	current := *stable
+	current.SpecDigest, current.Revision = rollout.SpecDigest, revision.Name(rollout.Name, ami.IDs(stable.Images), rollout.SpecDigest)
+	return &current
 }

@@ -40,10 +40,9 @@ func unshifted(rollout v1alpha1.Rollout) Shift {
 }
 
 func (s Shift) targetOf(claim *karpv1.NodeClaim) v1alpha1.Release {
-	if s.Candidate != nil && slices.Contains(s.Candidate.NodePools, claim.Labels[karpv1.NodePoolLabelKey]) {
-		return s.Candidate.Release
-	}
-	return lo.FromPtr(s.Stable)
+	shifted := s.Rollout
+	shifted.Stable, shifted.Candidate = s.Stable, s.Candidate
+	return release.TargetOf(&shifted, claim)
 }
 
 // Forecast is what an edit to a policy will do to nodes.

@@ -143,9 +143,16 @@ func TestExplainNamesRevisions(t *testing.T) {
 			e := f.Explain(f.machineOf(f.claim))
 			g.Expect(fmt.Sprint(e.Runs, e.Gets, e.Changes)).To(Equal(c.versions))
 			g.Expect(lines(e.Causes)).To(matchAll(lo.Compact([]string{c.cause})))
-			g.Expect(len(f.Overview().Moves) > 0).To(Equal(c.cause != ""))
+			g.Expect(f.Overview().Moves).To(lo.Ternary(c.cause == "", BeEmpty(), Not(BeEmpty())))
 		})
 	}
+}
+
+func TestOnlyAChosenNodeGetsTheCandidate(t *testing.T) {
+	f := newGoverned(t)
+	f.stageEdit()
+	f.rollout.Candidate.NodePools, f.rollout.Candidate.Canaries = nil, &v1alpha1.Canaries{NodePools: []string{"web"}, Chosen: []string{"web-b"}}
+	NewWithT(t).Expect(describeMoves(f.Overview().Moves)).To(HaveExactElements("NodePool/web 1 v2 > default-ed17 [userData]"))
 }
 
 func TestNotices(t *testing.T) {
