@@ -38,6 +38,17 @@ func (r Record) String() string {
 	return string(text)
 }
 
+// After is the value to store in place of an earlier one. Every deploy in the cluster changes the baseline, so that
+// alone is worth no write: it is brought up to date with the next change of anything else.
+func (r Record) After(previous string) string {
+	if old, err := Parse(previous); err == nil && old.Healthy != "" && r.Healthy != "" {
+		if old.Healthy = r.Healthy; old.String() == r.String() {
+			return previous
+		}
+	}
+	return r.String()
+}
+
 // Parse reads an annotation's value. It refuses one that would make a status which the API server refuses.
 func Parse(text string) (Record, error) {
 	var record Record
@@ -57,6 +68,9 @@ func Parse(text string) (Record, error) {
 
 func (r Record) requiredTimes() []metav1.Time {
 	times := lo.Map(r.RejectedAMIs, func(rejection v1alpha1.RejectedAMI, _ int) metav1.Time { return rejection.Time })
+	for _, rejection := range r.RejectedAMIs {
+		times = append(times, lo.Map(lo.FromPtr(rejection.Workloads), func(f v1alpha1.WorkloadFailure, _ int) metav1.Time { return f.Since })...)
+	}
 	if r.DriftRequest != nil {
 		times = append(times, r.DriftRequest.Time)
 	}

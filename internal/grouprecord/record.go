@@ -29,7 +29,10 @@ type Record struct {
 	DeletedAt    *metav1.Time                `json:"deletedAt,omitempty"`
 	DriftRequest *v1alpha1.GroupDriftRequest `json:"driftRequest,omitempty"`
 	RejectedAMIs []v1alpha1.RejectedAMI      `json:"rejectedAMIs,omitempty"`
-	Groups       []group                     `json:"groups,omitempty"`
+	RetriedAMIs  []string                    `json:"retriedAMIs,omitempty"`
+	// Healthy is the workloads' baseline. Crash loops are left out: pods show them again, and only get more time.
+	Healthy string  `json:"healthy,omitempty"`
+	Groups  []group `json:"groups,omitempty"`
 }
 
 type group struct {
@@ -48,10 +51,15 @@ type group struct {
 func New(binding *v1alpha1.NodeGroupBinding, status v1alpha1.NodeGroupBindingStatus) Record {
 	status = *status.DeepCopy()
 	for i := range status.RejectedAMIs {
-		shorten(&status.RejectedAMIs[i].Message)
+		rejection := &status.RejectedAMIs[i]
+		shorten(&rejection.Message)
+		if !rejection.Provisional {
+			rejection.Workloads = nil
+		}
 	}
 	return Record{
 		Spec: specDigest(binding), DeletedAt: binding.DeletionTimestamp, DriftRequest: status.DriftRequest, RejectedAMIs: status.RejectedAMIs,
+		RetriedAMIs: status.RetriedAMIs, Healthy: lo.FromPtr(status.Workloads).Healthy,
 		Groups: lo.Map(status.Groups, func(s v1alpha1.NodeGroupStatus, _ int) group { return newGroup(s) }),
 	}
 }
@@ -71,7 +79,10 @@ func newGroup(s v1alpha1.NodeGroupStatus) group {
 
 // Status is what a binding that has no status resumes from.
 func (r Record) Status(binding *v1alpha1.NodeGroupBinding) v1alpha1.NodeGroupBindingStatus {
-	status := v1alpha1.NodeGroupBindingStatus{DriftRequest: r.DriftRequest, RejectedAMIs: r.RejectedAMIs}
+	status := v1alpha1.NodeGroupBindingStatus{DriftRequest: r.DriftRequest, RejectedAMIs: r.RejectedAMIs, RetriedAMIs: r.RetriedAMIs}
+	if r.Healthy != "" {
+		status.Workloads = &v1alpha1.WorkloadMemory{Healthy: r.Healthy}
+	}
 	if r.Spec == specDigest(binding) {
 		status.ObservedGeneration = binding.Generation
 	}

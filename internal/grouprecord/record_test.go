@@ -29,6 +29,15 @@ func TestARecordSurvivesTheTripThroughAStatus(t *testing.T) {
 	g.Expect(again.String()).To(MatchJSON(stored))
 }
 
+func TestAChangeOfTheBaselineAloneIsNotWritten(t *testing.T) {
+	g, first := NewWithT(t), grouprecord.Record{Healthy: "AAAA"}
+	g.Expect(first.After(grouprecord.Record{}.String())).To(Equal(first.String()))
+	g.Expect(grouprecord.Record{Healthy: "BBBB"}.After(first.String())).To(Equal(first.String()))
+	for _, next := range []grouprecord.Record{{}, {Healthy: "BBBB", RetriedAMIs: []string{"ami-1"}}} {
+		g.Expect(next.After(first.String())).To(Equal(next.String()))
+	}
+}
+
 func TestARecordThatNoStatusCouldHoldIsRefused(t *testing.T) {
 	for _, text := range []string{
 		"", "{", "[]", `{"groups":[{"name":"a"}]}`, `{"driftRequest":{"value":"true"}}`, `{"rejectedAMIs":[{"id":"ami-1"}]}`,

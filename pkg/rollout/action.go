@@ -3,6 +3,8 @@ package rollout
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -37,8 +39,13 @@ const (
 	Drain ActionKind = "Drain"
 	// LetGo ends the termination hook's wait without a drain.
 	LetGo ActionKind = "LetGo"
-	// Discard has the group replace an instance that is in service and has no Node.
+	// HoldDrain keeps the termination hook waiting, and evicts nothing.
+	HoldDrain ActionKind = "HoldDrain"
+	// Discard has the group replace an instance that is in service, and has failed or has no Node.
 	Discard ActionKind = "Discard"
+	// Evacuate cordons Node and removes Pods, which serve nothing. Uncordon undoes the cordon.
+	Evacuate ActionKind = "Evacuate"
+	Uncordon ActionKind = "Uncordon"
 )
 
 // Action is a step to take once the plan's Memory is stored. Its Kind says which other fields are set.
@@ -48,6 +55,7 @@ type Action struct {
 
 	InstanceID     string
 	Node           string
+	Pods           []*corev1.Pod
 	Since          time.Time
 	Change         nodegroup.VersionChange
 	Versions       []int64

@@ -102,7 +102,7 @@ func (g *groupPlan) mayRoll() *wait {
 func replacementProcesses() []string { return []string{"Launch", "Terminate", "InstanceRefresh"} }
 
 func (g *groupPlan) window() *wait {
-	if maintenance := g.plan.rules.calendar.At(g.now); !maintenance.Open && !g.urgent() {
+	if maintenance := g.plan.rules.calendar.At(g.now); !maintenance.Open && !g.urgent() && !g.recalling() {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, "maintenance is %s", maintenance).EndingAt(maintenance.Until)
 	}
 	return nil
@@ -128,7 +128,7 @@ func (g *groupPlan) budget() *wait {
 
 // allowedByBudgets is how many of the group's nodes the NodePool's budgets would let drift at once, if they were its own.
 func (g *groupPlan) allowedByBudgets() int {
-	if g.plan.observed.NodePool == nil {
+	if g.plan.observed.NodePool == nil || g.recalling() {
 		return math.MaxInt32
 	}
 	return g.plan.observed.NodePool.MustGetAllowedDisruptions(stoppedClock{now: g.now}, max(1, int(g.Size.Desired)), karpv1.DisruptionReasonDrifted)
@@ -207,6 +207,10 @@ func (g *groupPlan) drainable() *wait {
 	nodes := lo.FilterMap(g.members, func(m member, _ int) (string, bool) {
 		return m.node.Name, m.State == nodegroup.StateInService && m.node.Ready && !m.Protected && g.mayBePicked(m)
 	})
+	return g.blockerOn(nodes...)
+}
+
+func (g *groupPlan) blockerOn(nodes ...string) *wait {
 	if waiting := g.require(Need{Lookup: LookupBlocker, Nodes: nodes}); waiting != nil || g.Blocker == "" {
 		return waiting
 	}
@@ -216,6 +220,8 @@ func (g *groupPlan) drainable() *wait {
 // mayBePicked goes beyond the outdated instances, because a refresh goes by template versions, or takes them all.
 func (g *groupPlan) mayBePicked(m member) bool {
 	switch {
+	case m.ImageID != "" && g.recalling():
+		return g.failedImage(m.ImageID)
 	case m.ImageID == "" || g.isOutdated(m):
 		return true
 	case g.Managed != nil:

@@ -36,7 +36,8 @@ func (g *groupPlan) assess() {
 	}
 	g.noteLastGood()
 	g.noteChange()
-	g.judgeTrial()
+	g.noteJoined()
+	g.judgeJoining()
 }
 
 // hasRelease reports whether the group launches and runs only the wanted image, which leaves a policy nothing to hold.
@@ -88,12 +89,13 @@ func (g *groupPlan) chooseGoal() {
 	}
 }
 
-// noteLastGood trusts an image once the group has a Ready Node on it.
+// noteLastGood trusts an image that the binding did not bring once the group has a Ready Node on it. Its own have a trial.
 func (g *groupPlan) noteLastGood() {
 	current := g.status.CurrentAMI
 	ready := lo.FilterMap(g.members, func(m member, _ int) (string, bool) { return m.ImageID, m.node.Ready && m.ImageID != "" })
+	trying := g.trialImage() != "" && (g.trialImage() == current || g.status.Change.Reversions == 0)
 	switch {
-	case slices.Contains(ready, current) && !g.rejected(current):
+	case slices.Contains(ready, current) && !g.rejected(current) && !trying:
 		g.status.LastGoodAMI = current
 	case g.plan.source.recalled.Has(g.status.LastGoodAMI) && current == g.status.WantedAMI:
 		// A rollback is never taken back.

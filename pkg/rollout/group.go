@@ -27,6 +27,8 @@ type groupPlan struct {
 	// goal is the image to move to. Without one, noGoal says why.
 	goal   string
 	noGoal *wait
+	// unsettled says why the image on trial may not be given more instances yet, if it may not.
+	unsettled *wait
 }
 
 // member is an instance with its machine and its Node, each of which is zero if there is none yet.
@@ -37,7 +39,7 @@ type member struct {
 }
 
 func newGroupPlan(p *Plan, group *Group, status v1alpha1.NodeGroupStatus) *groupPlan {
-	status.Plan = nil
+	status.Plan, status.HealthNote = nil, ""
 	g := &groupPlan{Group: group, plan: p, now: p.observed.Now, spec: p.observed.Binding.Spec, status: status}
 	g.members = lo.Map(group.Instances, func(i nodegroup.Instance, _ int) member {
 		return member{Instance: i, Machine: p.observed.Machines[i.ID], node: p.observed.Nodes[i.ID]}
@@ -51,6 +53,7 @@ func newGroupPlan(p *Plan, group *Group, status v1alpha1.NodeGroupStatus) *group
 func (g *groupPlan) decide() {
 	rolling := g.followRoll()
 	reverting := g.takeBack()
+	g.evacuate()
 	draining := g.serveDrains()
 	joining := g.serveLaunches()
 	var next *wait
@@ -59,7 +62,7 @@ func (g *groupPlan) decide() {
 	}
 	tidying := g.tidyHooks(reverting)
 
-	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(draining, joining, tidying)))
+	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(g.suspicion(), draining, joining, tidying)))
 	g.explainUrgency()
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
@@ -85,6 +88,9 @@ func (g *groupPlan) advance() *wait {
 		return waiting
 	}
 	g.discardStrays()
+	if waiting := g.discardFailed(); waiting != nil {
+		return waiting
+	}
 	switch {
 	case g.goal == g.status.CurrentAMI && len(g.outdated()) == 0:
 		return g.atGoal()
@@ -108,11 +114,14 @@ func (g *groupPlan) atGoal() *wait {
 	if unproven, ok := lo.Find(g.staying(), func(m member) bool { return !m.node.Ready }); ok && g.status.OnTrial() {
 		return g.awaitingNode(unproven)
 	}
+	if g.unsettled != nil {
+		return g.unsettled
+	}
 	g.status.Failure = nil
 	if start := g.plan.requestStart(); g.Managed == nil && start.After(g.now) {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingRequest, "the drift request takes effect at %s", words.Time(start.Add(-time.Second))).EndingAt(start)
 	}
-	return cmp.Or(g.prune(), report.Waiting(v1alpha1.NodeGroupUpToDate, "launches and runs %s", g.imageText(g.goal)))
+	return cmp.Or(g.prune(), report.Waiting(v1alpha1.NodeGroupUpToDate, "launches and runs %s%s", g.imageText(g.goal), g.probationText()))
 }
 
 // require returns nothing once a lookup has succeeded.

@@ -41,22 +41,31 @@ func (g *groupPlan) serveLaunches() (waiting *wait) {
 	return waiting
 }
 
-// admit is the last moment at which a termination can be avoided, so it checks the drains once more. Pods that fail
-// on the new image show here: they exhaust their budget, and the remaining old instances stay.
+// admit is the last moment at which a termination can be avoided, so it checks the new image and the drains once more.
 func (g *groupPlan) admit(m member) (ActionKind, *wait) {
-	held := g.drainable()
+	held := firstOf(g.awaitTrials, g.drainable)
 	if held == nil {
 		return AdmitLaunch, nil
 	}
-	if held.Reason != v1alpha1.NodeGroupDrainBlocked || m.ImageID == "" {
+	if held.Reason == v1alpha1.NodeGroupNodeClassNotReady {
+		// Without the class there will be no verdict, and the refresh is being cancelled.
+		return AbandonLaunch, held
+	}
+	if held.Reason.NeedsAttention() || m.ImageID == "" {
 		return HoldLaunch, held
 	}
-	held.Until = g.joinDeadline(m).Add(g.plan.rules.drainTimeout)
+	limit, cause := g.joinDeadline(m).Add(g.plan.rules.drainTimeout), held.Message
+	if held.Reason == v1alpha1.NodeGroupDrainBlocked {
+		held.Until, cause = limit, g.Blocker
+	} else {
+		// Giving up sooner would take the evidence away before the verdict.
+		limit = limit.Add(2 * g.plan.healthRules().UnreadyFor)
+	}
 	switch roll := g.status.Roll; {
-	case g.now.Before(held.Until) && g.asleep() == nil:
+	case g.now.Before(limit) && g.asleep() == nil:
 	case roll != nil && !roll.Cancelled:
 		// The refresh is cancelled first, or it would launch another.
-		g.fail(roll.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "gave up a replacement because %s", g.Blocker))
+		g.fail(roll.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "gave up a replacement because %s", cause))
 	default:
 		return AbandonLaunch, held
 	}
@@ -103,6 +112,9 @@ func (g *groupPlan) serveDrains() (waiting *wait) {
 		case drain.Done:
 		case drain.TimedOut || m.node.Name == "" || asleepAtZero:
 			g.do(Action{Kind: LetGo, InstanceID: m.ID})
+		case g.awaitsReplacement(m, drain):
+			g.do(Action{Kind: HoldDrain, InstanceID: m.ID})
+			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupAwaitingNode, "waiting for the replacement of failed instance %s to become a Ready Node", m.ID))
 		default:
 			g.do(Action{Kind: Drain, InstanceID: m.ID, Node: m.node.Name, Since: drain.Since.Time})
 			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).EndingAt(drain.Since.Add(g.plan.rules.drainTimeout)))

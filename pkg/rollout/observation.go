@@ -9,6 +9,8 @@ import (
 	"time"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
@@ -54,6 +56,10 @@ type Node struct {
 	KubeletVersion string
 	// HostsController is set if a replica of this controller runs on it.
 	HostsController bool
+	// CordonedBy is the owner, as Kind/name, for which this controller cordoned it.
+	CordonedBy string
+	// Object is the cache's own, and must not be changed.
+	Object *corev1.Node
 }
 
 // Group is a group with what has been read about it.
@@ -80,6 +86,10 @@ type Group struct {
 	Blocker string
 	// ReleaseVersion is EKS's name for the wanted image.
 	ReleaseVersion string
+	// Pods are all of the cluster's. They are the cache's own, and must not be changed.
+	Pods []corev1.Pod
+	// IgnoredNamespaces have opted out of being judged.
+	IgnoredNamespaces sets.Set[string]
 }
 
 // Lookup is something that is read only when a decision turns on it.
@@ -95,6 +105,8 @@ const (
 	LookupBlocker Lookup = "Blocker"
 	// LookupRelease fills ReleaseVersion from the Need's release.
 	LookupRelease Lookup = "Release"
+	// LookupPods fills Pods and IgnoredNamespaces.
+	LookupPods Lookup = "Pods"
 )
 
 // Need asks for a Lookup.

@@ -47,6 +47,9 @@ func Decide(observed Observation) *Plan {
 	for _, g := range p.groups {
 		g.assess()
 	}
+	if p.judge(); len(p.Needs) > 0 {
+		return p
+	}
 	for _, g := range p.groups {
 		g.chooseGoal()
 	}

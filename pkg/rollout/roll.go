@@ -38,6 +38,8 @@ func (g *groupPlan) followRoll() *wait {
 	case !roll.Active():
 		g.endRoll(roll)
 		return nil
+	case g.Managed != nil && g.rejected(ours.AMI):
+		return g.rejectionThen(ours.AMI, "EKS cannot stop the update that is under way, and no other group takes the image")
 	case g.Managed != nil:
 		return g.replacing(roll.Reason)
 	}
@@ -185,7 +187,7 @@ func (g *groupPlan) endRoll(roll nodegroup.Roll) {
 		failure := report.Waiting(v1alpha1.NodeGroupRollFailed, "%s failed: %s", name, cmp.Or(roll.Reason, "AWS gives no reason"))
 		g.fail(ours.AMI, failure)
 		if roll.NodesFailedToJoin {
-			g.reject(ours.AMI, failure.Message)
+			g.reject(v1alpha1.RejectedAMI{ID: ours.AMI, Message: failure.Message})
 			g.goal = ""
 			g.chooseGoal()
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
@@ -38,6 +39,7 @@ func newRules(spec v1alpha1.NodeGroupBindingSpec) (rules, error) {
 	}
 	joinTimeout, joinErr := parseTimeout("replace.joinTimeout", spec.Replace.JoinTimeout, defaultJoinTimeout)
 	drainTimeout, drainErr := parseTimeout("drain.timeout", spec.Drain.Timeout, defaultDrainTimeout)
+	_, healthErr := workloads.NewRules(lo.FromPtr(spec.Health).Workloads)
 	replaces := lo.FromPtrOr(spec.Replace.Enabled, true)
 	return rules{
 		calendar:     calendar,
@@ -46,7 +48,7 @@ func newRules(spec v1alpha1.NodeGroupBindingSpec) (rules, error) {
 		maxSurge:     intstr.Parse(new(lo.FromPtrOr(spec.Replace.MaxSurge, intstr.FromInt32(1))).String()), // "2" is 2.
 		joinTimeout:  joinTimeout,
 		drainTimeout: drainTimeout,
-	}, cmp.Or(calendarErr, joinErr, drainErr)
+	}, cmp.Or(calendarErr, joinErr, drainErr, healthErr)
 }
 
 func parseTimeout(field string, value v1alpha1.Duration, fallback time.Duration) (time.Duration, error) {

@@ -7,11 +7,11 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/release"
 )
 
 // source is what the binding's EC2NodeClass offers.
@@ -26,6 +26,8 @@ type source struct {
 	// policy is that AMIPolicy's name. urgentUntil is zero unless it is urgent now.
 	policy      string
 	urgentUntil time.Time
+	// health is that AMIPolicy's, or empty if there is none. It is nil if that is not known.
+	health *v1alpha1.ReleaseHealth
 }
 
 func newSource(observed Observation) source {
@@ -41,11 +43,12 @@ func newSource(observed Observation) source {
 		s.wait = report.Waiting(v1alpha1.NodeGroupRetrying, "AMIPolicy %s governs the class and cannot be read: %s", policy, observed.PoliciesErr)
 		return s
 	}
+	s.health = &v1alpha1.ReleaseHealth{}
 	if cleared, why := release.ClearedForNodeGroups(observed.Policies, class); !cleared {
 		s.wait = report.Waiting(v1alpha1.NodeGroupAwaitingRelease, "%s", why)
 	}
 	if policy, governed := release.Governor(observed.Policies, class); governed {
-		s.policy = policy.Name
+		s.policy, s.health = policy.Name, &policy.Spec.Health
 		s.urgentUntil, _ = apis.UrgentUntil(policy, observed.Now)
 		for _, rejection := range lo.FromPtr(release.RolloutOf(policy, class)).Rejected {
 			s.recalled.Insert(rejection.ImageIDs...)

@@ -24,7 +24,7 @@ func (g *groupPlan) startRefresh() *wait {
 	if waiting := firstOf(g.mayRoll, g.sleepsTooSoon, g.replaceable, g.awaitHealthy); waiting != nil {
 		return waiting
 	}
-	if waiting := g.takeTurn(g.drainable, g.otherRefresh); waiting != nil {
+	if waiting := g.takeTurn(g.awaitTrials, g.drainableAtStart, g.otherRefresh, g.noteBaseline); waiting != nil {
 		return waiting
 	}
 	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired), SkipMatching: g.skipMatching()}
@@ -47,7 +47,11 @@ func (g *groupPlan) skipMatching() bool {
 	if g.outsideWindow() {
 		due = lo.Filter(due, func(m member, _ int) bool { return g.onOtherImage(m) })
 	}
-	return !g.Launch.AttributeBased && len(g.InstanceTypes) > 0 && !slices.ContainsFunc(due, g.onCurrentVersion)
+	return g.recalling() || (g.canSkipMatching() && !slices.ContainsFunc(due, g.onCurrentVersion))
+}
+
+func (g *groupPlan) canSkipMatching() bool {
+	return !g.Launch.AttributeBased && len(g.InstanceTypes) > 0
 }
 
 // maxHealthyPercentage rounds down, so that AWS's rounding up cannot exceed the surge. At 100, AWS launches one at a time.
@@ -85,7 +89,7 @@ func (g *groupPlan) startUpdate() *wait {
 	if waiting := firstOf(g.mayRoll, g.awaitUpdatable, g.updateFits, g.sleepsTooSoon, g.awaitHealthy); waiting != nil {
 		return waiting
 	}
-	if waiting := g.takeTurn(g.drainable, g.requireRolls, g.managedTemplateIsOurs); waiting != nil {
+	if waiting := g.takeTurn(g.awaitTrials, g.drainableAtStart, g.requireRolls, g.managedTemplateIsOurs, g.noteBaseline); waiting != nil {
 		return waiting
 	}
 	g.beginChange()
@@ -127,6 +131,9 @@ func (g *groupPlan) awaitUpdatable() *wait {
 // updateFits holds an update that would run past the window or into a budget of zero, because EKS cannot stop one.
 func (g *groupPlan) updateFits() *wait {
 	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
+	if g.recalling() {
+		return nil
+	}
 	estimate := g.updateEstimate()
 	tooSoon := func(end time.Time) bool { return !end.IsZero() && end.Before(g.now.Add(estimate)) }
 	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) && !g.urgent() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
@@ -15,24 +16,40 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
-// An image is on trial in a group from when the group launches it until one of its instances is a Ready Node.
+// An image is on trial in a group from when the binding brings it until it is the last good one. First an instance has
+// to join, which this file judges. Then its nodes and their pods have to stay healthy, which judge.go does.
 
 const maxRejections = 50
 
-// judgeTrial rejects an image on trial when one of its instances has had its time to join, in a roll or not.
-func (g *groupPlan) judgeTrial() {
+// trialImage is the image on trial, if there is one. A managed node group runs it before EKS says that it launches it.
+func (g *groupPlan) trialImage() string {
+	id := lo.FromPtr(g.status.Change).AMI
+	return lo.Ternary(differ(id, g.status.LastGoodAMI) && !g.rejected(id), id, "")
+}
+
+func (g *groupPlan) noteJoined() {
+	if change := g.status.Change; change != nil {
+		joined := change.Joined || slices.ContainsFunc(g.members, func(m member) bool { return m.ImageID == change.AMI && m.node.Ready })
+		change.Joined = joined && !g.rejected(change.AMI)
+	}
+}
+
+// judgeJoining rejects an image on trial when one of its instances has had its time to join, in a roll or not.
+func (g *groupPlan) judgeJoining() {
 	if g.Managed != nil || !g.status.OnTrial() {
 		return
 	}
 	if late, ok := lo.Find(g.members, func(m member) bool { return m.ImageID == g.status.CurrentAMI && g.late(m) }); ok {
-		g.reject(late.ImageID, g.lateText(late))
+		g.reject(v1alpha1.RejectedAMI{ID: late.ImageID, Message: g.lateText(late)})
 	}
 }
 
 // late reports whether an instance has had joinTimeout, and is not a Ready Node.
 func (g *groupPlan) late(m member) bool {
 	inUse := m.State == nodegroup.StateInService || m.State.Launching()
-	return inUse && m.ImageID != "" && !m.node.Ready && !g.now.Before(g.joinDeadline(m))
+	judge := health.Judge{Timer: &report.Timer{Now: g.now}, JoinTimeout: g.plan.rules.joinTimeout}
+	node := health.Node{State: lo.Ternary(m.node.Ready, health.NodeReady, health.NodeUninitialized), Launched: m.LaunchedAt}
+	return inUse && m.ImageID != "" && judge.Failing(node)
 }
 
 func (g *groupPlan) joinDeadline(m member) time.Time {
@@ -51,12 +68,13 @@ func (g *groupPlan) awaitingNode(m member) *wait {
 	return s
 }
 
-func (g *groupPlan) reject(id, evidence string) {
-	if id == g.status.LastGoodAMI || g.rejected(id) {
+func (g *groupPlan) reject(rejection v1alpha1.RejectedAMI) {
+	if rejection.ID == g.status.LastGoodAMI || g.rejected(rejection.ID) {
 		return
 	}
-	rejections := append(g.plan.status.RejectedAMIs, v1alpha1.RejectedAMI{ID: id, Message: evidence, Time: kube.Stamp(g.now)})
-	g.plan.status.RejectedAMIs = lo.Subset(rejections, -maxRejections, maxRejections)
+	rejection.Time = kube.Stamp(g.now)
+	g.plan.status.RejectedAMIs = lo.Subset(append(g.plan.status.RejectedAMIs, rejection), -maxRejections, maxRejections)
+	g.noteJoined()
 }
 
 // rejected reports whether an image has failed in one of the binding's groups, and has not worked in this one.
@@ -64,15 +82,29 @@ func (g *groupPlan) rejected(id string) bool {
 	return id != g.status.LastGoodAMI && slices.ContainsFunc(g.plan.status.RejectedAMIs, func(r v1alpha1.RejectedAMI) bool { return r.ID == id })
 }
 
+func (p *Plan) rejectionOf(id string) v1alpha1.RejectedAMI {
+	rejection, _ := lo.Find(p.status.RejectedAMIs, func(r v1alpha1.RejectedAMI) bool { return r.ID == id })
+	return rejection
+}
+
 func (g *groupPlan) rejection(id string) *wait {
-	rejection, _ := lo.Find(g.plan.status.RejectedAMIs, func(r v1alpha1.RejectedAMI) bool { return r.ID == id })
-	return report.Waiting(v1alpha1.NodeGroupImageRejected, "%s is not tried again, because %s; the group waits for another image", g.imageText(id), rejection.Message)
+	next := "the group waits for another image"
+	if g.imageFromEKS() && len(g.failedMembers()) > 0 {
+		next = "EKS cannot take the group back, so move the class to a newer release or replace the group"
+	}
+	return g.rejectionThen(id, next)
+}
+
+func (g *groupPlan) rejectionThen(id, next string) *wait {
+	return report.Waiting(v1alpha1.NodeGroupImageRejected, "%s is not tried again, because %s; %s", g.imageText(id), g.plan.rejectionOf(id).Message, next)
 }
 
 // whyTakeBack says why the group should not go on launching its present image.
 func (g *groupPlan) whyTakeBack() string {
 	current := g.status.CurrentAMI
 	switch {
+	case g.failedImage(current):
+		return g.plan.rejectionOf(current).Message
 	case g.rejected(current):
 		return "it does not join"
 	case !g.status.OnTrial():

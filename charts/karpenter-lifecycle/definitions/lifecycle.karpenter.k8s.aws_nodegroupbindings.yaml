@@ -124,6 +124,70 @@ spec:
                 description: DryRun shows the plan in status, and changes nothing
                   in AWS.
                 type: boolean
+              health:
+                description: Health says how a new image is judged. What it leaves
+                  out comes from the class's AMIPolicy, or else has its default.
+                properties:
+                  nodeConditions:
+                    description: NodeConditions mean that a node has failed, besides
+                      the built-in ones.
+                    items:
+                      description: NodeConditionRule names a condition that means
+                        a node has failed.
+                      properties:
+                        status:
+                          description: Status is the status that is bad. Quote it
+                            in YAML.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: Type is the type of the Node's condition.
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                      required:
+                      - status
+                      - type
+                      type: object
+                    maxItems: 50
+                    type: array
+                  workloads:
+                    description: Workloads says how the pods on a new instance are
+                      judged. By default, an image on which they fail is rejected.
+                    properties:
+                      ignoreNamespaces:
+                        description: IgnoreNamespaces names namespaces whose pods
+                          are not judged.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: set
+                      mode:
+                        default: Enforce
+                        description: Mode is Enforce to reject a revision on which
+                          workloads fail, Observe to only report them, or Disabled.
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        type: string
+                      unreadyFor:
+                        default: 5m
+                        description: UnreadyFor is how long a pod may fail before
+                          it counts, from 1s to 24h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                          rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                            *)+) *$')
+                    type: object
+                type: object
               maintenance:
                 description: Maintenance says when instances may be replaced.
                 properties:
@@ -397,10 +461,20 @@ spec:
                         ami:
                           description: AMI is the image.
                           type: string
+                        joined:
+                          description: Joined says that an instance of the image has
+                            been a Ready Node.
+                          type: boolean
                         pruned:
                           description: Pruned says that the launch template versions
                             which it made needless have been deleted.
                           type: boolean
+                        restingSince:
+                          description: RestingSince is when the group last stopped
+                            moving pods. The image is good once they have been healthy
+                            for unreadyFor.
+                          format: date-time
+                          type: string
                         reversions:
                           description: Reversions counts the times that something
                             else has put another image back.
@@ -481,6 +555,10 @@ spec:
                       - reason
                       - retryAt
                       type: object
+                    healthNote:
+                      description: 'HealthNote names failing workloads that hold nothing:
+                        those that cannot be compared, and any in the mode Observe.'
+                      type: string
                     instances:
                       description: Instances is the number of instances that are not
                         leaving the group.
@@ -494,7 +572,7 @@ spec:
                       type: string
                     lastGoodAMI:
                       description: LastGoodAMI is what the group returns to if a new
-                        image does not join.
+                        image fails.
                       type: string
                     launchHook:
                       description: LaunchHook is set while our launch lifecycle hook
@@ -592,22 +670,120 @@ spec:
                 format: int64
                 type: integer
               rejectedAMIs:
-                description: RejectedAMIs never joined the cluster, and are not tried
-                  again. The oldest is first.
+                description: RejectedAMIs failed in one of the groups, and are not
+                  tried again. The oldest is first.
                 items:
                   description: RejectedAMI is an image whose instances did not become
-                    Ready Nodes.
+                    Ready Nodes, or failed once they had.
                   properties:
+                    failedInstance:
+                      description: |-
+                        FailedInstance is set if the image joined and then failed, and names the first instance that did.
+                        Every instance of such an image is replaced at once.
+                      type: string
                     id:
                       description: ID is the image's ID in EC2.
                       type: string
                     message:
                       description: Message gives the evidence.
                       type: string
+                    provisional:
+                      description: Provisional says that the rejection will be lifted
+                        if those workloads fail on the last good image too.
+                      type: boolean
                     time:
                       description: Time is when it was rejected.
                       format: date-time
                       type: string
+                    workloads:
+                      description: Workloads has the evidence of the first few workloads
+                        that failed.
+                      items:
+                        description: WorkloadFailure is the evidence that a workload
+                          fails on a node, beside the comparison with stable nodes.
+                        properties:
+                          node:
+                            description: Node is the name of the pod's Node.
+                            type: string
+                          pod:
+                            description: Pod is the name of the pod that fails.
+                            type: string
+                          since:
+                            description: Since is when the pod began to fail.
+                            format: date-time
+                            type: string
+                          stable:
+                            description: Stable counts its pods on stable nodes. With
+                              none, it was healthy there until it moved.
+                            properties:
+                              failing:
+                                description: Failing is how many fail. On stable nodes
+                                  it includes those that have only just recovered.
+                                format: int32
+                                type: integer
+                              total:
+                                description: Total is how many there are.
+                                format: int32
+                                type: integer
+                            required:
+                            - failing
+                            - total
+                            type: object
+                          symptom:
+                            description: Symptom is OOMKilled, Crashing, CannotStart,
+                              Unready, Evicted or Refused.
+                            type: string
+                          trial:
+                            description: Trial counts the workload's pods on the revision
+                              that is on trial.
+                            properties:
+                              failing:
+                                description: Failing is how many fail. On stable nodes
+                                  it includes those that have only just recovered.
+                                format: int32
+                                type: integer
+                              total:
+                                description: Total is how many there are.
+                                format: int32
+                                type: integer
+                            required:
+                            - failing
+                            - total
+                            type: object
+                          workload:
+                            description: Workload is the workload that fails.
+                            properties:
+                              kind:
+                                description: Kind is the kind of its controller, or
+                                  Pod if it has none.
+                                type: string
+                              name:
+                                description: Name is the name of its controller, or
+                                  of the pod.
+                                type: string
+                              namespace:
+                                description: Namespace is the namespace of its pods.
+                                type: string
+                              version:
+                                description: Version is the hash of its pod template,
+                                  or else of its images.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            - namespace
+                            type: object
+                        required:
+                        - node
+                        - pod
+                        - since
+                        - stable
+                        - symptom
+                        - trial
+                        - workload
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - id
                   - message
@@ -615,10 +791,47 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              retriedAMIs:
+                description: RetriedAMIs have had a rejection lifted, because the
+                  workloads failed without them too. That happens once for each.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               updatedInstances:
                 description: UpdatedInstances is how many of them need no replacing.
                 format: int32
                 type: integer
+              workloads:
+                description: Workloads is what the binding remembers of the cluster's
+                  workloads while it judges an image.
+                properties:
+                  crashLoops:
+                    description: CrashLoops says when pods on trial began to crash,
+                      since a pod records only its last crash.
+                    items:
+                      description: CrashLoop is the start of one pod's crashes.
+                      properties:
+                        pod:
+                          description: Pod is a digest of the pod's name and UID.
+                          type: string
+                        since:
+                          description: Since is when the crashes began.
+                          format: date-time
+                          type: string
+                      required:
+                      - pod
+                      - since
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  healthy:
+                    description: Healthy holds digests of the workload versions that
+                      were healthy when last seen on stable nodes.
+                    maxLength: 6000
+                    type: string
+                type: object
             type: object
         required:
         - spec

@@ -60,12 +60,26 @@ type NodeGroupBindingSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Drain GroupDrain `json:"drain,omitzero"`
+	// Health says how a new image is judged. What it leaves out comes from the class's AMIPolicy, or else has its default.
+	// +optional
+	Health *GroupHealth `json:"health,omitempty"`
 	// DryRun shows the plan in status, and changes nothing in AWS.
 	// +optional
 	DryRun bool `json:"dryRun,omitempty"`
 	// Paused cancels the binding's instance refresh and starts nothing. Instances that leave are still drained.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+}
+
+// GroupHealth says how the instances on a new image are judged. Each field takes the place of the AMIPolicy's.
+type GroupHealth struct {
+	// Workloads says how the pods on a new instance are judged. By default, an image on which they fail is rejected.
+	// +optional
+	Workloads *WorkloadHealth `json:"workloads,omitempty"`
+	// NodeConditions mean that a node has failed, besides the built-in ones.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	NodeConditions *[]NodeConditionRule `json:"nodeConditions,omitempty"`
 }
 
 // NameReference names a cluster-scoped object.

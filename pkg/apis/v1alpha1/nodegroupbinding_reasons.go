@@ -10,6 +10,7 @@ const (
 	NodeGroupReverting     NodeGroupReason = "Reverting"
 	NodeGroupReplacing     NodeGroupReason = "Replacing"
 	NodeGroupAwaitingNode  NodeGroupReason = "AwaitingNode"
+	NodeGroupAwaitingPods  NodeGroupReason = "AwaitingPods"
 	NodeGroupDraining      NodeGroupReason = "Draining"
 	NodeGroupCancelling    NodeGroupReason = "Cancelling"
 	NodeGroupReleasing     NodeGroupReason = "Releasing"
@@ -26,6 +27,7 @@ const (
 	NodeGroupAwaitingWindow      NodeGroupReason = "AwaitingWindow"
 	NodeGroupAwaitingBudget      NodeGroupReason = "AwaitingBudget"
 	NodeGroupAwaitingTurn        NodeGroupReason = "AwaitingTurn"
+	NodeGroupAwaitingVerdict     NodeGroupReason = "AwaitingVerdict"
 	NodeGroupDrainBlocked        NodeGroupReason = "DrainBlocked"
 	NodeGroupBusy                NodeGroupReason = "GroupBusy"
 )
@@ -67,7 +69,7 @@ const (
 // InProgress reports whether the group is changing.
 func (r NodeGroupReason) InProgress() bool {
 	switch r {
-	case NodeGroupUpdatingImage, NodeGroupReverting, NodeGroupReplacing, NodeGroupAwaitingNode, NodeGroupDraining,
+	case NodeGroupUpdatingImage, NodeGroupReverting, NodeGroupReplacing, NodeGroupAwaitingNode, NodeGroupAwaitingPods, NodeGroupDraining,
 		NodeGroupCancelling, NodeGroupReleasing:
 		return true
 	default:
@@ -79,7 +81,8 @@ func (r NodeGroupReason) InProgress() bool {
 func (r NodeGroupReason) NeedsAttention() bool {
 	switch r {
 	case "", NodeGroupUpToDate, NodeGroupDryRun, NodeGroupPaused, NodeGroupAsleep, NodeGroupReplacementDisabled, NodeGroupAwaitingRelease,
-		NodeGroupAwaitingRequest, NodeGroupAwaitingWindow, NodeGroupAwaitingBudget, NodeGroupAwaitingTurn, NodeGroupDrainBlocked, NodeGroupBusy:
+		NodeGroupAwaitingRequest, NodeGroupAwaitingWindow, NodeGroupAwaitingBudget, NodeGroupAwaitingTurn, NodeGroupAwaitingVerdict,
+		NodeGroupDrainBlocked, NodeGroupBusy:
 		return false
 	default:
 		return !r.InProgress()

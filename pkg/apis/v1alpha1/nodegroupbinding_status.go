@@ -29,10 +29,17 @@ type NodeGroupBindingStatus struct {
 	// +listType=atomic
 	// +optional
 	Groups []NodeGroupStatus `json:"groups,omitempty"`
-	// RejectedAMIs never joined the cluster, and are not tried again. The oldest is first.
+	// RejectedAMIs failed in one of the groups, and are not tried again. The oldest is first.
 	// +listType=atomic
 	// +optional
 	RejectedAMIs []RejectedAMI `json:"rejectedAMIs,omitempty"`
+	// RetriedAMIs have had a rejection lifted, because the workloads failed without them too. That happens once for each.
+	// +listType=atomic
+	// +optional
+	RetriedAMIs []string `json:"retriedAMIs,omitempty"`
+	// Workloads is what the binding remembers of the cluster's workloads while it judges an image.
+	// +optional
+	Workloads *WorkloadMemory `json:"workloads,omitempty"`
 	// DriftRequest is the binding's karpenter.sh/drift-requested annotation, as it was understood.
 	// +optional
 	DriftRequest *GroupDriftRequest `json:"driftRequest,omitempty"`
@@ -57,7 +64,7 @@ type NodeGroupStatus struct {
 	// WantedAMI is the class's variant for the group's instance types.
 	// +optional
 	WantedAMI string `json:"wantedAMI,omitempty"`
-	// LastGoodAMI is what the group returns to if a new image does not join.
+	// LastGoodAMI is what the group returns to if a new image fails.
 	// +optional
 	LastGoodAMI string `json:"lastGoodAMI,omitempty"`
 	// CannotDowngrade is set for a managed node group with one of EKS's AMI types. EKS never moves it to an earlier release.
@@ -72,6 +79,9 @@ type NodeGroupStatus struct {
 	// UpdatedInstances is how many of them are in service and need no replacing.
 	// +optional
 	UpdatedInstances int32 `json:"updatedInstances"`
+	// HealthNote names failing workloads that hold nothing: those that cannot be compared, and any in the mode Observe.
+	// +optional
+	HealthNote string `json:"healthNote,omitempty"`
 	// Plan is what the binding would do. It is set in a dry run.
 	// +listType=atomic
 	// +optional
@@ -100,7 +110,7 @@ type NodeGroupStatus struct {
 
 // OnTrial reports whether the group launches an image that the binding gave it, and that has not joined from it yet.
 func (s NodeGroupStatus) OnTrial() bool {
-	return s.Change != nil && s.Change.AMI == s.CurrentAMI && s.LastGoodAMI != "" && s.LastGoodAMI != s.CurrentAMI
+	return s.Change != nil && !s.Change.Joined && s.Change.AMI == s.CurrentAMI && s.LastGoodAMI != "" && s.LastGoodAMI != s.CurrentAMI
 }
 
 // Engaged reports whether the binding has a roll or a lifecycle hook on the group, which it has to end before it lets go.
@@ -127,6 +137,12 @@ type ImageChange struct {
 	// Seen says that the change has been read back.
 	// +optional
 	Seen bool `json:"seen,omitempty"`
+	// Joined says that an instance of the image has been a Ready Node.
+	// +optional
+	Joined bool `json:"joined,omitempty"`
+	// RestingSince is when the group last stopped moving pods. The image is good once they have been healthy for unreadyFor.
+	// +optional
+	RestingSince *metav1.Time `json:"restingSince,omitempty"`
 	// TakenBack says that the binding is returning the group to its last good image.
 	// +optional
 	TakenBack bool `json:"takenBack,omitempty"`
@@ -189,7 +205,7 @@ type RollFailure struct {
 	RetryAt metav1.Time `json:"retryAt"`
 }
 
-// RejectedAMI is an image whose instances did not become Ready Nodes.
+// RejectedAMI is an image whose instances did not become Ready Nodes, or failed once they had.
 type RejectedAMI struct {
 	// ID is the image's ID in EC2.
 	ID string `json:"id"`
@@ -197,6 +213,17 @@ type RejectedAMI struct {
 	Message string `json:"message"`
 	// Time is when it was rejected.
 	Time metav1.Time `json:"time"`
+	// FailedInstance is set if the image joined and then failed, and names the first instance that did.
+	// Every instance of such an image is replaced at once.
+	// +optional
+	FailedInstance string `json:"failedInstance,omitempty"`
+	// Workloads has the evidence of the first few workloads that failed.
+	// +listType=atomic
+	// +optional
+	Workloads *[]WorkloadFailure `json:"workloads,omitempty"`
+	// Provisional says that the rejection will be lifted if those workloads fail on the last good image too.
+	// +optional
+	Provisional bool `json:"provisional,omitempty"`
 }
 
 // GroupDriftRequest is a request to replace the instances of a binding's Auto Scaling groups.

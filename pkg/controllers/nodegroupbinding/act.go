@@ -32,6 +32,8 @@ func (c *Controller) act(ctx context.Context, binding *v1alpha1.NodeGroupBinding
 	switch {
 	case action.Kind == rollout.Drain:
 		outcome = c.drain(ctx, binding, action)
+	case action.Kind == rollout.Evacuate || action.Kind == rollout.Uncordon:
+		outcome.Err = c.actOnNode(ctx, binding, action)
 	case action.InstanceID != "":
 		outcome.Err = c.actOnInstance(ctx, action)
 	default:
@@ -46,7 +48,7 @@ func (c *Controller) act(ctx context.Context, binding *v1alpha1.NodeGroupBinding
 	switch {
 	case outcome.Err != nil:
 		logger.Error(outcome.Err, "failed changing node group")
-	case action.Kind != rollout.HoldLaunch && (action.Kind != rollout.Drain || outcome.Drained):
+	case action.Kind != rollout.HoldLaunch && action.Kind != rollout.HoldDrain && (action.Kind != rollout.Drain || outcome.Drained):
 		logger.Info("changed node group")
 	}
 	return outcome
@@ -99,6 +101,8 @@ func (c *Controller) actOnInstance(ctx context.Context, action rollout.Action) e
 	switch g, id := action.Group, action.InstanceID; action.Kind {
 	case rollout.HoldLaunch:
 		return c.heartbeat(ctx, action, nodegroupprovider.LaunchHook())
+	case rollout.HoldDrain:
+		return c.heartbeat(ctx, action, nodegroupprovider.TerminationHook())
 	case rollout.AdmitLaunch:
 		return c.Provider.Continue(ctx, g, nodegroupprovider.LaunchHook(), id)
 	case rollout.AbandonLaunch:
@@ -110,6 +114,20 @@ func (c *Controller) actOnInstance(ctx context.Context, action rollout.Action) e
 	default:
 		return fmt.Errorf("%s is not an action on an instance", action.Kind)
 	}
+}
+
+func (c *Controller) actOnNode(ctx context.Context, binding *v1alpha1.NodeGroupBinding, action rollout.Action) error {
+	node, err := find(ctx, c.KubeClient, action.Node, &corev1.Node{})
+	if node == nil {
+		return err
+	}
+	if action.Kind == rollout.Uncordon {
+		return c.drainer.Uncordon(ctx, node, rollout.Owner(binding))
+	}
+	if err := c.drainer.Cordon(ctx, node, rollout.Owner(binding)); err != nil {
+		return err
+	}
+	return c.drainer.RemoveFailing(ctx, action.Pods)
 }
 
 // drain sends the heartbeat first, since the pod that it evicts may be the controller's own.
@@ -128,7 +146,7 @@ func (c *Controller) evict(ctx context.Context, binding *v1alpha1.NodeGroupBindi
 	if node == nil {
 		return drain.Progress{Drained: err == nil}, err
 	}
-	if err := c.drainer.Cordon(ctx, node, "NodeGroupBinding/"+binding.Name); err != nil {
+	if err := c.drainer.Cordon(ctx, node, rollout.Owner(binding)); err != nil {
 		return drain.Progress{}, err
 	}
 	return c.drainer.Drain(ctx, node, drain.Options{Since: action.Since})

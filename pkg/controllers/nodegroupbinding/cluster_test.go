@@ -3,6 +3,7 @@ package nodegroupbinding_test
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
@@ -48,6 +49,12 @@ func (w *world) controllerClient() client.Client {
 		return ctx.Err()
 	}
 	return interceptor.NewClient(w.kube, interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			if _, isPods := list.(*corev1.PodList); isPods && slices.Equal(options, []client.ListOption{client.UnsafeDisableDeepCopy}) {
+				w.podLists++
+			}
+			return c.List(ctx, list, options...)
+		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
 			if err := alive(ctx); err != nil {
 				return err
@@ -117,7 +124,7 @@ func podOn(node string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: node},
 		Spec:       corev1.PodSpec{NodeName: node},
-		Status:     corev1.PodStatus{Phase: corev1.PodRunning},
+		Status:     corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
 	}
 }
 

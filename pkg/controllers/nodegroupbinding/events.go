@@ -35,9 +35,15 @@ func (c *Controller) announce(binding *v1alpha1.NodeGroupBinding, before *v1alph
 	for _, rejection := range newRejections(binding, before) {
 		publish(true, string(v1alpha1.NodeGroupImageRejected), fmt.Sprintf("Rejected %s: %s", rejection.ID, rejection.Message))
 	}
+	for _, id := range lo.Without(binding.Status.RetriedAMIs, before.RetriedAMIs...) {
+		publish(false, "RejectionLifted", fmt.Sprintf("Trying %s again: the workloads that failed on it fail on the last good image too", id))
+	}
 	for _, group := range binding.Status.Groups {
+		if group.HealthNote != "" && group.HealthNote != entryOf(before, group.NodeGroupReference).HealthNote {
+			publish(true, "WorkloadsFailing", fmt.Sprintf("%s: %s", group.NodeGroupReference, group.HealthNote))
+		}
 		if group.Reason != entryOf(before, group.NodeGroupReference).Reason {
-			publish(group.Reason.NeedsAttention() || group.Reason == v1alpha1.NodeGroupDrainBlocked,
+			publish(group.Reason.NeedsAttention() || group.Reason == v1alpha1.NodeGroupDrainBlocked || group.Reason == v1alpha1.NodeGroupAwaitingVerdict,
 				string(group.Reason), fmt.Sprintf("%s: %s", group.NodeGroupReference, group.Message))
 		}
 	}

@@ -9,7 +9,10 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/rollout"
@@ -46,6 +49,10 @@ func (p *pass) lookUp(ctx context.Context, observed rollout.Observation, need ro
 		g.Blocker, err = p.blocker(ctx, need.Nodes)
 	case rollout.LookupRelease:
 		g.ReleaseVersion, err = p.Provider.ReleaseVersion(ctx, need.Release)
+	case rollout.LookupPods:
+		var seen workloads.Observation
+		seen, err = p.pods()
+		g.Pods, g.IgnoredNamespaces = seen.Pods, seen.IgnoredNamespaces
 	}
 	return err
 }
@@ -91,6 +98,17 @@ func (p *pass) confirmImage(ctx context.Context, observed rollout.Observation, i
 
 func (c *Controller) accountLister(ctx context.Context) func() ([]nodegroup.Group, error) {
 	return sync.OnceValues(func() ([]nodegroup.Group, error) { return c.Provider.EveryAutoScalingGroup(ctx) })
+}
+
+func (c *Controller) podLister(ctx context.Context) func() (workloads.Observation, error) {
+	return sync.OnceValues(func() (workloads.Observation, error) {
+		pods, namespaces := &corev1.PodList{}, &corev1.NamespaceList{}
+		if err := errors.Join(c.KubeClient.List(ctx, pods, client.UnsafeDisableDeepCopy), c.KubeClient.List(ctx, namespaces, client.UnsafeDisableDeepCopy)); err != nil {
+			return workloads.Observation{}, fmt.Errorf("listing pods and namespaces, %w", err)
+		}
+		ignored := lo.FilterMap(lo.ToSlicePtr(namespaces.Items), func(n *corev1.Namespace, _ int) (string, bool) { return n.Name, workloads.OptedOut(n) })
+		return workloads.Observation{Pods: pods.Items, IgnoredNamespaces: sets.New(ignored...)}, nil
+	})
 }
 
 // neighbours returns the other groups that launch from a group's template, or still have instances of it.

@@ -16,8 +16,10 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	nodegroupprovider "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/rollout"
@@ -39,10 +41,12 @@ type pass struct {
 	templateErrs map[nodegroup.TemplateReference]error
 	// everyGroup lists the account's groups at most once.
 	everyGroup func() ([]nodegroup.Group, error)
+	// pods reads the cache at most once.
+	pods func() (workloads.Observation, error)
 }
 
 func (c *Controller) newPass(ctx context.Context, bindings []*v1alpha1.NodeGroupBinding) (*pass, error) {
-	p := &pass{Controller: c, unlisted: map[v1alpha1.NodeGroupKind]error{}, everyGroup: c.accountLister(ctx)}
+	p := &pass{Controller: c, unlisted: map[v1alpha1.NodeGroupKind]error{}, everyGroup: c.accountLister(ctx), pods: c.podLister(ctx)}
 	p.cluster = rollout.Cluster{Bindings: bindings, Machines: map[string]nodegroup.Machine{}, Images: map[string]nodegroup.Image{}}
 	p.cluster.Policies, p.cluster.PoliciesErr = c.Policies.List(ctx)
 	p.cluster.Schedules, p.cluster.SchedulesErr = c.Schedules.List(ctx)
@@ -106,6 +110,8 @@ func (c *Controller) nodes(ctx context.Context) (map[string]rollout.Node, error)
 			OSImage:         node.Status.NodeInfo.OSImage,
 			KubeletVersion:  node.Status.NodeInfo.KubeletVersion,
 			HostsController: hosts.Has(node.Name),
+			CordonedBy:      drain.CordonedBy(node),
+			Object:          node,
 		}
 	}
 	return nodes, nil
@@ -163,7 +169,9 @@ func (p *pass) describe(ctx context.Context, o rollout.Observation, groups ...*r
 		var err error
 		g.InstanceTypes, err = lo.MapErr(instanceTypeNames(g, o.NodeClass), instanceType)
 		g.Err = cmp.Or(g.Err, err)
-		instanceIDs = append(instanceIDs, lo.FilterMap(g.Instances, func(i nodegroup.Instance, _ int) (string, bool) { return i.ID, !i.State.Leaving() })...)
+		instanceIDs = append(instanceIDs, lo.FilterMap(g.Instances, func(i nodegroup.Instance, _ int) (string, bool) {
+			return i.ID, !i.State.Leaving() || i.State == nodegroup.StateTerminatingWait
+		})...)
 		if !g.Template.ImageFromSSM() {
 			imageIDs = append(imageIDs, g.Template.ImageID, entryOf(&o.Binding.Status, g.NodeGroupReference).LastGoodAMI)
 		}

@@ -70,8 +70,8 @@ func (c *Controller) saveRecord(ctx context.Context, binding *v1alpha1.NodeGroup
 	if err != nil {
 		return err
 	}
-	key, text := grouprecord.Key(binding.Name), grouprecord.New(binding, status).String()
 	previous, known := c.records[binding.Name]
+	key, text := grouprecord.Key(binding.Name), grouprecord.New(binding, status).After(previous.text)
 	if binding.Spec.DryRun && !known && !slices.ContainsFunc(classes, holds(key)) {
 		return nil // It has never acted.
 	}

@@ -137,6 +137,7 @@ func TestTheClassIsWrittenOnlyOnTransitions(t *testing.T) {
 
 		w.edit(func(spec *v1alpha1.NodeGroupBindingSpec) { spec.DryRun = false })
 		w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+		w.passTrial()
 		writes := w.classPatches
 		w.run(time.Minute)
 		w.restart()

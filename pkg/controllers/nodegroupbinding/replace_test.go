@@ -44,6 +44,7 @@ func TestARollLaunchesFirstAndDrains(t *testing.T) {
 				})
 				w.Expect(most).To(Equal(tc.most))
 				w.Expect(w.runs(name)).To(And(HaveLen(5), HaveEach(image)))
+				w.passTrial()
 				w.Expect(w.status(name)).To(And(HaveField("CurrentAMI", image), HaveField("LastGoodAMI", image), HaveField("UpdatedInstances", int32(5))))
 				w.Expect(w.hooks(name)).To(Equal([]string{apis.TerminationHookName}))
 				w.expectCondition(v1alpha1.NodeGroupBindingConditionUpToDate, metav1.ConditionTrue, v1alpha1.NodeGroupUpToDate)

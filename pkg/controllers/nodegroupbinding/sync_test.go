@@ -253,6 +253,7 @@ func TestOnlyOurOwnUnusedVersionsArePruned(t *testing.T) {
 	for range 4 {
 		roll()
 	}
+	w.passTrial()
 	numbers := lo.Map(w.template(name).Versions, func(v ec2.LaunchTemplateVersion, _ int) int64 { return v.Number })
 	w.Expect(numbers).To(Equal([]int64{1, 2, 4, 6, 7, 8}))
 }

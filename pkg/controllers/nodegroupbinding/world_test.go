@@ -71,6 +71,10 @@ type world struct {
 	mayLosePods bool
 	neverJoins  func(aws.Instance) bool
 	refusing    atomic.Bool
+	// runPods sets the statuses of the pods, after the kubelets have run.
+	runPods func()
+	// podLists counts the controller's readings of every pod.
+	podLists int
 }
 
 // newWorld starts on a Friday at noon, with a class on the first release and no binding yet.
@@ -78,7 +82,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
 		WithT: NewWithT(t), ctx: logr.NewContext(t.Context(), logr.Discard()), clock: clocktesting.NewFakeClock(time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC)),
-		floors: map[string]int{}, neverJoins: func(aws.Instance) bool { return false }, onWrite: func() {},
+		floors: map[string]int{}, neverJoins: func(aws.Instance) bool { return false }, onWrite: func() {}, runPods: func() {},
 		policies: &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
 	}
 	w.kube = w.newAPIServer()
@@ -132,6 +136,7 @@ func (w *world) pass(d time.Duration) {
 	w.clock.Step(d)
 	w.cloud.Settle()
 	w.runKubelets()
+	w.runPods()
 	w.checkCapacity()
 }
 
