@@ -64,6 +64,7 @@ func (g *groupPlan) decide() {
 
 	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(g.suspicion(), draining, joining, tidying)))
 	g.explainUrgency()
+	g.explainAge()
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
 		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))
@@ -157,7 +158,9 @@ func (g *groupPlan) outdated() []member {
 	return g.membersWhere(func(m member) bool { return !m.State.Leaving() && g.isOutdated(m) })
 }
 
-func (g *groupPlan) isOutdated(m member) bool {
+func (g *groupPlan) isOutdated(m member) bool { return g.isDrifted(m) || g.isTooOld(m) }
+
+func (g *groupPlan) isDrifted(m member) bool {
 	if m.ImageID == "" {
 		return false
 	}

@@ -27,7 +27,7 @@ func (g *groupPlan) serveLaunches() (waiting *wait) {
 		switch {
 		case short > 0 && (m.node.Ready || g.status.Roll == nil):
 			kind, short = AdmitLaunch, short-m.Weight
-		case g.mustAbandon(m):
+		case g.mustAbandon(m) || (short <= 0 && g.nothingToReplace()):
 			kind = AbandonLaunch
 		case !m.node.Ready:
 			waiting = cmp.Or(waiting, g.awaitingNode(m))
@@ -76,6 +76,13 @@ func (g *groupPlan) admit(m member) (ActionKind, *wait) {
 func (g *groupPlan) mustAbandon(m member) bool {
 	stuck := g.failedOn(m.ImageID) && g.status.Failure.Reason == v1alpha1.NodeGroupDrainTimedOut
 	return stuck || g.late(m) || g.rejected(m.ImageID) || g.plan.source.recalled.Has(m.ImageID)
+}
+
+// nothingToReplace reports whether a replacement, launched before the refresh could be cancelled, would only displace an
+// instance that may stay.
+func (g *groupPlan) nothingToReplace() bool {
+	roll := g.status.Roll
+	return roll != nil && roll.Cancelled && g.goal == roll.AMI && len(g.outdated()) == 0
 }
 
 func (g *groupPlan) weightIn(state nodegroup.InstanceState) int32 {

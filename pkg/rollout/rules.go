@@ -19,6 +19,8 @@ const (
 	defaultDrainTimeout = 30 * time.Minute
 	// maxTimeout is just under the longest that heartbeats can make a hook wait.
 	maxTimeout = 8 * time.Hour
+	// minInstanceAge is also the least that Auto Scaling takes for an instance's lifetime.
+	minInstanceAge = 24 * time.Hour
 )
 
 // rules is a binding's spec, parsed and with its defaults.
@@ -29,6 +31,8 @@ type rules struct {
 	maxSurge     intstr.IntOrString
 	joinTimeout  time.Duration
 	drainTimeout time.Duration
+	// maxAge is zero if instances may be of any age.
+	maxAge time.Duration
 }
 
 // newRules returns usable timeouts even with an error, because instances that wait on our hooks must still be served.
@@ -39,6 +43,7 @@ func newRules(spec v1alpha1.NodeGroupBindingSpec) (rules, error) {
 	}
 	joinTimeout, joinErr := parseTimeout("replace.joinTimeout", spec.Replace.JoinTimeout, defaultJoinTimeout)
 	drainTimeout, drainErr := parseTimeout("drain.timeout", spec.Drain.Timeout, defaultDrainTimeout)
+	maxAge, ageErr := parseMaxAge(spec.Replace.MaxInstanceAge)
 	_, healthErr := workloads.NewRules(lo.FromPtr(spec.Health).Workloads)
 	replaces := lo.FromPtrOr(spec.Replace.Enabled, true)
 	return rules{
@@ -48,7 +53,8 @@ func newRules(spec v1alpha1.NodeGroupBindingSpec) (rules, error) {
 		maxSurge:     intstr.Parse(new(lo.FromPtrOr(spec.Replace.MaxSurge, intstr.FromInt32(1))).String()), // "2" is 2.
 		joinTimeout:  joinTimeout,
 		drainTimeout: drainTimeout,
-	}, cmp.Or(calendarErr, joinErr, drainErr, healthErr)
+		maxAge:       maxAge,
+	}, cmp.Or(calendarErr, joinErr, drainErr, ageErr, healthErr)
 }
 
 func parseTimeout(field string, value v1alpha1.Duration, fallback time.Duration) (time.Duration, error) {
@@ -65,6 +71,17 @@ func parseTimeout(field string, value v1alpha1.Duration, fallback time.Duration)
 		return timeout, nil
 	}
 	return fallback, fmt.Errorf("%s is %q: %w", field, value, err)
+}
+
+func parseMaxAge(value v1alpha1.Duration) (time.Duration, error) {
+	age, err := value.Parse()
+	if err == nil && value != "" && age < minInstanceAge {
+		err = errors.New("the group would never stop replacing its instances; write 1d or more")
+	}
+	if err != nil {
+		return 0, fmt.Errorf("replace.maxInstanceAge is %q: %w", value, err)
+	}
+	return age, nil
 }
 
 // surge is how many instances maxSurge lets a group of this size replace at once.

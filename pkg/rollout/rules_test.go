@@ -14,6 +14,8 @@ func TestAnInvalidSpecNamesItsFieldAndKeepsUsableTimeouts(t *testing.T) {
 		`replace.joinTimeout is "0": it would leave no time`: {Replace: v1alpha1.GroupReplacement{JoinTimeout: "0"}},
 		`drain.timeout is "8h1s": a lifecycle hook cannot`:   {Drain: v1alpha1.GroupDrain{Timeout: "8h1s"}},
 		`drain.timeout is "soon"`:                            {Drain: v1alpha1.GroupDrain{Timeout: "soon"}},
+		`replace.maxInstanceAge is "0.5d": the group would`:  {Replace: v1alpha1.GroupReplacement{MaxInstanceAge: "0.5d"}},
+		`replace.maxInstanceAge is "0": the group would`:     {Replace: v1alpha1.GroupReplacement{MaxInstanceAge: "0"}},
 		`maintenance.windows[0]`:                             {Maintenance: &v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "nightly", Duration: "1h"}}}},
 	} {
 		g := NewWithT(t)

@@ -27,7 +27,7 @@ func (g *groupPlan) startRefresh() *wait {
 	if waiting := g.takeTurn(g.awaitTrials, g.drainableAtStart, g.otherRefresh, g.noteBaseline); waiting != nil {
 		return waiting
 	}
-	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(g.surge(), g.Size.Desired), SkipMatching: g.skipMatching()}
+	refresh := nodegroup.Refresh{MaxHealthyPercentage: maxHealthyPercentage(lo.Ternary(g.hasYoungToSpare(), 1, g.surge()), g.Size.Desired), SkipMatching: g.skipMatching()}
 	g.status.LaunchHook = true
 	g.status.Roll = &v1alpha1.GroupRoll{
 		AMI: g.goal, StartedAt: kube.Stamp(g.now), After: lo.FirstOrEmpty(g.Rolls).ID,

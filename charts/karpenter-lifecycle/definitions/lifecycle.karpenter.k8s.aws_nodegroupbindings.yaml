@@ -332,6 +332,19 @@ spec:
                     - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
                       rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
                         *)+) *$')
+                  maxInstanceAge:
+                    description: |-
+                      MaxInstanceAge replaces an instance of an Auto Scaling group at this age, which is at least 1d. The replacement
+                      comes first, and windows and budgets apply. It does not apply to managed node groups.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write 1d or more, like 30d
+                      rule: 'self.matches(''^([0-9]{1,5}[smh])+$'') ? duration(self)
+                        >= duration(''24h'') : self.matches(''[1-9][0-9.]* *[hHdD]'')'
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
                   maxSurge:
                     anyOf:
                     - type: integer

@@ -118,6 +118,11 @@ type GroupReplacement struct {
 	// +kubebuilder:default="10m"
 	// +optional
 	JoinTimeout Duration `json:"joinTimeout,omitempty"`
+	// MaxInstanceAge replaces an instance of an Auto Scaling group at this age, which is at least 1d. The replacement
+	// comes first, and windows and budgets apply. It does not apply to managed node groups.
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}[smh])+$') ? duration(self) >= duration('24h') : self.matches('[1-9][0-9.]* *[hHdD]')`,message="write 1d or more, like 30d"
+	// +optional
+	MaxInstanceAge Duration `json:"maxInstanceAge,omitempty"`
 }
 
 // GroupDrain says how the instances that leave an Auto Scaling group are drained.

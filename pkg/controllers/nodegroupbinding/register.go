@@ -55,13 +55,13 @@ func changed[T client.Object, V any](view func(T) V) predicate.Predicate {
 
 // clearance is what decides whether node groups may take a class's release.
 type clearance struct {
-	Release       string
-	Proven, Empty bool
+	Release                    string
+	Proven, OnProbation, Empty bool
 }
 
 func clearances(policy *v1alpha1.AMIPolicy) []clearance {
 	return lo.Map(policy.Status.NodeClasses, func(r v1alpha1.Rollout, _ int) clearance {
 		stable := lo.FromPtr(r.Stable)
-		return clearance{Release: stable.Name, Proven: stable.Proven, Empty: r.Nodes == 0}
+		return clearance{Release: stable.Name, Proven: stable.Proven, OnProbation: r.Probation != nil, Empty: r.Nodes == 0}
 	})
 }

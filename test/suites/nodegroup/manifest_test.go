@@ -33,6 +33,7 @@ var _ = Describe("a manifest", func() {
 		Entry("without a selector", func(s *v1alpha1.NodeGroupBindingSpec) { s.NodeGroupSelector = v1alpha1.NodeGroupSelector{} }, "select groups with"),
 		Entry("with an empty term", func(s *v1alpha1.NodeGroupBindingSpec) { s.AutoScalingGroupSelectorTerms[0].Tags = nil }, "set either name or tags"),
 		Entry("with no surge", func(s *v1alpha1.NodeGroupBindingSpec) { s.Replace.MaxSurge = new(intstr.FromInt32(0)) }, "write a number from 1"),
+		Entry("with an age that would never let it rest", func(s *v1alpha1.NodeGroupBindingSpec) { s.Replace.MaxInstanceAge = "23h59m" }, "write 1d or more"),
 		Entry("with a bare number for a timeout", func(s *v1alpha1.NodeGroupBindingSpec) { s.Drain.Timeout = "30" }, "write a duration like"),
 	)
 

@@ -46,6 +46,23 @@ var _ = Describe("an Auto Scaling group", func() {
 		Expect(env.Kubectl("get", "nodegroupbinding", f.name)).To(MatchRegexp(`window +window +True +UpToDate +3 +3`))
 	})
 
+	It("replaces the instance that has reached maxInstanceAge, and no other", func() {
+		f := newFixture("aged", 3)
+		marks := groupfixture.Marks(f.name)
+		group, err := env.AWS.CreateGroup(aws.GroupOptions{Name: f.name, Size: 3, Tags: marks, Labels: marks})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(env.AWS.AutoScaling.Delete, f.name)
+		env.AWS.EC2.Backdate(group.Members[0].ID, 31*24*time.Hour)
+		f.start()
+
+		env.ExpectPatched(f.binding, func() { f.binding.Spec.Replace.MaxInstanceAge = "30d" })
+		Eventually(f.drains).Should(HaveLen(1))
+		f.expectRolledTo(f.first.ImageID())
+		Expect(groupfixture.Members(env.AWS, f.name)).To(And(
+			Not(ContainElement(group.Members[0].ID)), ContainElements(group.Members[1].ID, group.Members[2].ID)))
+		Expect(f.drains()).To(HaveEach(0))
+	})
+
 	It("names the pod and the PDB that hold a drain, and finishes it before a deleted binding goes", func() {
 		f := newFixture("blocked", 2).startSelfManaged()
 		allow := func(unavailable int) {

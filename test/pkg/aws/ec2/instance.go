@@ -72,6 +72,13 @@ func (s *Service) Instance(id string) (Instance, bool) {
 	return lo.FromPtr(instance), ok
 }
 
+// Backdate makes an instance older, as if it had been launched that much earlier.
+func (s *Service) Backdate(id string, by time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.instancesByID[id].LaunchTime = s.instancesByID[id].LaunchTime.Add(-by)
+}
+
 // Terminate ends an instance at once, as a Spot reclamation does. No lifecycle hook can delay it.
 func (s *Service) Terminate(id string) error {
 	s.mu.Lock()
