@@ -90,3 +90,18 @@ func TestVersionMayBeWrittenAsANodeGroupShowsIt(t *testing.T) {
 		NewWithT(t).Expect([]bool{matches(pattern, al2023), matches(pattern, bottlerocket)}).To(Equal(want), string(pattern))
 	}
 }
+
+func TestTooNewGoesOnlyByANameThatShowsTheVersion(t *testing.T) {
+	for name, want := range map[string]bool{
+		"amazon-eks-node-al2023-x86_64-standard-1.35-v20261201":          true,
+		"amazon-eks-node-al2023-x86_64-standard-1.34-v20261201":          false,
+		"bottlerocket-aws-k8s-1.35-x86_64-v1.46.0-431fe75a":              true,
+		"bottlerocket-aws-k8s-1.33-x86_64-v1.46.0-431fe75a":              false,
+		"Windows_Server-2022-English-Core-EKS_Optimized-1.35-2026.12.01": true,
+		"ubuntu-eks/k8s_1.35/images/hvm-ssd-gp3/ubuntu-noble-24.04":      true,
+		"golden-1.50": false,
+	} {
+		_, tooNew := TooNew([]v1alpha1.Image{{Name: name}}, "1.34")
+		NewWithT(t).Expect(tooNew).To(Equal(want), name)
+	}
+}

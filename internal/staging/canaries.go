@@ -33,12 +33,15 @@ func (p Passage) chooseCanaries(before v1alpha1.Canaries) {
 	// A node that is asleep or on its way out still has its place.
 	nodes := lo.Filter(p.AllNodes, func(node health.Node, _ int) bool { return slices.Contains(canaries.NodePools, node.NodePool) })
 	// A node and its replacement count once.
-	limit, _ := current.Limit(lo.CountBy(nodes, func(node health.Node) bool { return !node.Replacing }))
+	staying := lo.CountBy(nodes, func(node health.Node) bool { return !node.Replacing })
+	limit, _ := current.Limit(staying)
 	taken, others := lo.FilterReject(nodes, func(node health.Node, _ int) bool { return p.Revision.OnTrial(node) })
 	leaving, chosen := lo.FilterReject(lo.Filter(others, func(node health.Node, _ int) bool { return slices.Contains(before.Chosen, node.Name) }),
 		func(node health.Node, _ int) bool { return node.Replacing })
 	if len(leaving) > 0 {
-		limit = max(limit, int(before.Limit))
+		// The stage is short of these until their replacements are launched, which must not cost them their places.
+		withThem, _ := current.Limit(staying + len(leaving))
+		limit = max(limit, min(withThem, int(before.Limit)))
 	}
 	canaries.Limit, canaries.NextChoice = int32(limit), before.NextChoice
 	if len(leaving)+len(chosen) < len(before.Chosen) {
