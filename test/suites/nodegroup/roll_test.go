@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -173,7 +174,7 @@ var _ = Describe("an Auto Scaling group", func() {
 })
 
 var _ = Describe("a managed node group", func() {
-	It("takes a release through EKS once an AMIPolicy has cleared it", func() {
+	It("takes a release through EKS only once no Karpenter node is left to replace", func() {
 		f := newFixture("managed", 2)
 		marks := groupfixture.Marks(f.name)
 		Expect(env.AWS.CreateNodeGroup(aws.NodeGroupOptions{Name: f.name, Size: 2, Tags: marks, Labels: marks})).Error().NotTo(HaveOccurred())
@@ -185,10 +186,11 @@ var _ = Describe("a managed node group", func() {
 		policy := &v1alpha1.AMIPolicy{ObjectMeta: metav1.ObjectMeta{Name: f.name}, Spec: v1alpha1.AMIPolicySpec{
 			NodeClassSelector: metav1.LabelSelector{MatchLabels: f.class.Labels},
 		}}
-		pool := objects.StaticNodePool(f.name, f.class, 1)
+		pool := objects.StaticNodePool(f.name, f.class, 2)
 		env.ExpectApplied(policy, pool)
 		DeferCleanup(func() { env.ExpectDeleted(policy, pool) })
-		env.EventuallyExpectNodes(objects.InPool(pool), 1)
+		held := env.EventuallyExpectNodes(objects.InPool(pool), 2)[0]
+		env.ExpectAnnotated(&held, karpv1.DoNotDisruptAnnotationKey, "true")
 
 		image := f.release(aws.ReleaseOptions{})
 		Eventually(f.status).Should(And(HaveField("Reason", v1alpha1.NodeGroupAwaitingRelease), HaveField("WantedAMI", image)))
@@ -196,8 +198,16 @@ var _ = Describe("a managed node group", func() {
 
 		Eventually(func() []string {
 			return lo.Map(env.Nodes(objects.InPool(pool)), func(node corev1.Node, _ int) string { return env.Kubelet.ImageOf(node.Name) })
-		}).Should(Equal([]string{image}))
-		env.ExpectPatched(policy, func() { policy.Spec.Health.JoinTimeout = "2s" })
+		}).Should(ConsistOf(f.first.ImageID(), image))
+		env.ExpectPatched(policy, func() {
+			policy.Spec.Health = v1alpha1.ReleaseHealth{JoinTimeout: "15s", Workloads: &v1alpha1.WorkloadHealth{UnreadyFor: "5s"}}
+		})
+		onProbation := And(HaveField("Reason", v1alpha1.NodeGroupAwaitingRelease), HaveField("Message", ContainSubstring("probation")))
+		Eventually(f.status).Should(onProbation)
+		Consistently(f.status).Should(onProbation)
+		Expect(env.AWS.Calls().Writes().To("eks")).To(BeEmpty())
+
+		env.ExpectPatched(&held, func() { delete(held.Annotations, karpv1.DoNotDisruptAnnotationKey) })
 		f.expectRolledTo(image)
 		Expect(env.AWS.Calls().Writes().To("eks")).To(HaveLen(1))
 		Expect(env.AWS.Calls().Writes().To("autoscaling")).To(BeEmpty())
