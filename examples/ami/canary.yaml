@@ -1,5 +1,5 @@
 # Unattended patching: a release waits three days, soaks for a day in the canary pools, and then reaches every node.
-# It is rolled back if two nodes fail on it.
+# It is rolled back if the nodes or their workloads fail.
 apiVersion: lifecycle.karpenter.k8s.aws/v1alpha1
 kind: AMIPolicy
 metadata:
