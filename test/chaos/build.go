@@ -68,14 +68,14 @@ func copyProgram(ctx context.Context, root, destination string) error {
 
 // buildMutant lays the changed files over the checkout, which stays as it is.
 func buildMutant(ctx context.Context, root, destination string) error {
-	sources, err := mutatedSources(root)
+	sources, err := mutatedSources(root, mutations)
 	if err != nil {
 		return err
 	}
 	dir, files, replacements := filepath.Dir(destination), map[string][]byte{}, map[string]string{}
 	for path, source := range sources {
 		name := fmt.Sprintf("%d.go", len(files))
-		files[name], replacements[path] = []byte(source), filepath.Join(dir, name)
+		files[name], replacements[path] = source, filepath.Join(dir, name)
 	}
 	files["overlay.json"] = lo.Must(json.Marshal(map[string]map[string]string{"Replace": replacements}))
 	if err := writeFiles(dir, files); err != nil {

@@ -2,10 +2,14 @@ package main
 
 import (
 	"bytes"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/invariant"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/script"
@@ -26,14 +30,34 @@ func TestMutationsMatchTheSource(t *testing.T) {
 	g := NewWithT(t)
 	root, err := tools.Root()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(mutatedSources(root)).NotTo(BeEmpty())
+	g.Expect(mutatedSources(root, mutations)).NotTo(BeEmpty())
 	var broken []invariant.Name
 	for _, m := range mutations {
-		g.Expect(m.after).To(ContainSubstring("MUTATED"), "%s would always be on", m.name)
 		broken = append(broken, m.want.Invariant)
 	}
 	g.Expect(broken).To(ContainElements(invariant.Budgets, invariant.Windows, invariant.Rejections, invariant.Canary, invariant.Bystanders,
 		invariant.Requests, invariant.UserData, invariant.Process, invariant.Convergence))
+}
+
+func TestAMutationFindsItsFunctionAndItsParameters(t *testing.T) {
+	g, root := NewWithT(t), t.TempDir()
+	g.Expect(writeFiles(root, map[string][]byte{
+		"a.go":      []byte("package p\nfunc get() {}\n"),
+		"a_test.go": []byte("package p\nfunc helper() {}\n"),
+		"b.go":      []byte("package p\nfunc (s *store[T]) get(a, b int, c T) int { return a }\n"),
+	})).To(Succeed())
+	mutate := func(function string, first ...string) (string, error) {
+		sources, err := mutatedSources(root, lo.Map(first, func(text string, i int) *mutation {
+			return &mutation{name: strconv.Itoa(i), function: function, first: text}
+		}))
+		return strings.Join(strings.Fields(string(sources[filepath.Join(root, "b.go")])), " "), err
+	}
+	g.Expect(mutate("store.get", "return $2", "$0.put($3)")).To(HaveSuffix(`int { if chaosMutation == "1" { s.put(c) } if chaosMutation == "0" { return b } return a }`))
+	g.Expect(mutate("store.get", "return $4")).Error().To(MatchError(ContainSubstring("'$'")))
+	g.Expect(mutate("store.get", "return (")).Error().To(MatchError(ContainSubstring("expected")))
+	for _, missing := range []string{"other.get", "helper"} {
+		g.Expect(mutate(missing, "return")).Error().To(MatchError(ContainSubstring("no such function")))
+	}
 }
 
 func TestSeedsFlag(t *testing.T) {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,42 +15,20 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/chaos/invariant"
 )
 
-const (
-	// mutantPatience can be short, because only the violation that a mutation names counts.
-	mutantPatience = 2 * time.Minute
-	// mutationVariable turns one mutation on. All are in one program, since linking the controller is slow.
-	mutationVariable = "CHAOS_MUTATION"
-)
+// mutantPatience can be short, because only the violation that a mutation names counts.
+const mutantPatience = 2 * time.Minute
 
 // mutation is a fault put into the controller on purpose.
 type mutation struct {
 	name string
-	// In after, MUTATED is true while this mutation is on.
-	file, before, after string
+	// pkg is a directory, and function is a Name or a Type.Name in it.
+	pkg, function string
+	// first runs at the start of the function. $0 is its receiver, and $1 its first parameter.
+	first string
 	// want has the invariant that must break, and a part of the evidence.
 	want invariant.Violation
 	// seeds do the work that the fault spoils. They are tried in turn, since timing decides whether one shows it.
 	seeds seeds
-}
-
-// mutatedSources returns, by path, the files that the mutations change or add.
-func mutatedSources(root string) (map[string]string, error) {
-	sources := map[string]string{}
-	for _, m := range mutations {
-		path := filepath.Join(root, m.file)
-		original, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("reading the source for mutation %s, %w", m.name, err)
-		}
-		source := cmp.Or(sources[path], string(original))
-		if count := strings.Count(source, m.before); count != 1 {
-			return nil, fmt.Errorf("%s has %q %d times, so update mutation %s to match it once", m.file, m.before, count, m.name)
-		}
-		sources[path] = strings.Replace(source, m.before, strings.ReplaceAll(m.after, "MUTATED", fmt.Sprintf("(mutation == %q)", m.name)), 1)
-		dir := filepath.Dir(path)
-		sources[filepath.Join(dir, "mutation.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutation = os.Getenv(%q)\n", filepath.Base(dir), mutationVariable)
-	}
-	return sources, nil
 }
 
 func (m *mutation) caughtBy(v invariant.Violation) bool {
