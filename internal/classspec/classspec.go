@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
 // Digest identifies a spec apart from its amiSelectorTerms, which count only for the images that they find.
@@ -20,6 +22,12 @@ func Digest(spec awsv1.EC2NodeClassSpec) string {
 	spec.AMISelectorTerms = nil
 	digest := sha256.Sum256(Encode(spec).Raw)
 	return fmt.Sprintf("%x", digest[:6])
+}
+
+// EditPending reports whether a class whose edits are staged holds a spec other than its stable revision's.
+func EditPending(class *awsv1.EC2NodeClass) bool {
+	stable := class.Annotations[apis.SpecDigestAnnotationKey]
+	return stable != "" && stable != Digest(class.Spec)
 }
 
 // Encode returns a spec as a NodeClassRevision holds it.

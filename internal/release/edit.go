@@ -158,6 +158,10 @@ func (p *planner) editWait() *wait {
 	if !p.staged() || p.Stable == nil {
 		return nil
 	}
+	if p.seen.Edit.StableLost {
+		return report.Waiting(v1alpha1.RolloutHistoryUnavailable, "NodeClassRevision %s is gone, and the class no longer holds its spec, so nodes cannot launch from it. "+
+			"Restore it, revert the class, or set nodeClassEdits to Immediate", p.Stable.Revision)
+	}
 	if _, known := p.wantedImages(); p.edited() {
 		return lo.Ternary(known, report.Waiting(v1alpha1.RolloutResolving, "The class was edited, and Karpenter has yet to validate it"), nil)
 	}

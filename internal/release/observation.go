@@ -60,6 +60,8 @@ type History struct {
 type Edit struct {
 	// Fields are those that differ.
 	Fields []string
+	// StableLost says that the stable revision's spec is no longer stored anywhere.
+	StableLost bool
 	// Harmless says that the difference replaces no node.
 	Harmless bool
 	// Validated says that Karpenter has judged the present spec, and Invalid what it found wrong.

@@ -58,6 +58,7 @@ func (d *provider) takePlace(ctx context.Context, class *awsv1.EC2NodeClass, way
 	if candidate := way.rollout.Candidate; candidate == nil || candidate.Canaries == nil {
 		return release.LaunchesCandidate(way.rollout, claim, nil), nil
 	}
+	suits := d.suits(ctx, class, way, claim)
 	d.admission.Lock()
 	defer d.admission.Unlock()
 	list := &karpv1.NodeClaimList{}
@@ -71,7 +72,7 @@ func (d *provider) takePlace(ctx context.Context, class *awsv1.EC2NodeClass, way
 		}
 		return other
 	})
-	if !release.LaunchesCandidate(way.rollout, claim, others) {
+	if !suits || !release.LaunchesCandidate(way.rollout, claim, others) {
 		d.admission.admitted.Delete(claim.Name)
 		return false, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
@@ -14,8 +15,7 @@ import (
 // disruptionController is the name that upstream's controller puts in its context.
 const disruptionController = "disruption"
 
-// DecorateCoreClient shows the disruption controller a budget of zero for drift in each pool whose trial is halted.
-// Clearing Drifted would do the same, at a write for every node.
+// DecorateCoreClient keeps pools ready through an invalid edit, and stops their drift while a trial is halted.
 func (r *Router) DecorateCoreClient(inner client.Client) client.Client {
 	return &holding{Client: inner, router: r}
 }
@@ -25,6 +25,22 @@ type holding struct {
 	router *Router
 }
 
+// Get gives a class that is not ready the conditions of its stable revision. Core reads a class only for its pools' conditions.
+func (h *holding) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	err := h.Client.Get(ctx, key, object, options...)
+	class, wanted := object.(*awsv1.EC2NodeClass)
+	if err != nil || !wanted || ready(class) {
+		return err
+	}
+	stable, err := h.router.stableClass(ctx, class)
+	if err == nil {
+		class.Status.Conditions = stable.Status.Conditions
+	}
+	return err
+}
+
+// List shows the disruption controller a budget of zero for drift in each pool whose trial is halted.
+// Clearing Drifted would do the same, at a write for every node.
 func (h *holding) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	if err := h.Client.List(ctx, list, options...); err != nil {
 		return err

@@ -27,6 +27,9 @@ var ErrUnreadable = errors.New("its AMIPolicy cannot be read")
 
 // Router says what each class and NodeClaim should run. It reads only what has been saved.
 type Router struct {
+	// Specs must be filled in for staged edits.
+	Specs Specs
+
 	policies v1alpha1.Store[*v1alpha1.AMIPolicy]
 	// revisions is nil for a router that keeps no history.
 	revisions v1alpha1.Store[*v1alpha1.NodeClassRevision]
@@ -48,24 +51,29 @@ type route struct {
 	rollout *v1alpha1.Rollout
 	// unreadable is why the policies cannot be read.
 	unreadable error
+	// keptSpec is the digest of the stable spec that a class with staged edits is marked with. It counts while there is no rollout.
+	keptSpec string
 }
 
 // staged reports whether the class launches the specs of its revisions, in place of its own.
 func (way route) staged() bool {
-	return way.rollout != nil && release.StagesEdits(way.policy.Spec, way.rollout.Stable)
+	if way.rollout == nil {
+		return way.governed && way.keptSpec != ""
+	}
+	return release.StagesEdits(way.policy.Spec, way.rollout.Stable)
 }
 
 func (r *Router) routeOf(ctx context.Context, class *awsv1.EC2NodeClass) route {
 	policies, err := r.policies.List(ctx)
 	// The mark outlasts a policy by ten minutes.
 	_, marked := governance.Governor(class, v1alpha1.AMIPolicyKind)
+	way := route{governed: marked, keptSpec: class.Annotations[apis.SpecDigestAnnotationKey]}
 	if err != nil {
-		return route{governed: marked, unreadable: fmt.Errorf("holding EC2NodeClass %s because %w, %w", class.Name, ErrUnreadable, err)}
+		way.unreadable = fmt.Errorf("holding EC2NodeClass %s because %w, %w", class.Name, ErrUnreadable, err)
+	} else if policy, governed := release.Governor(policies, class); governed {
+		way.governed, way.policy, way.rollout = true, policy, release.RolloutOf(policy, class)
 	}
-	if policy, governed := release.Governor(policies, class); governed {
-		return route{governed: true, policy: policy, rollout: release.RolloutOf(policy, class)}
-	}
-	return route{governed: marked}
+	return way
 }
 
 // Allowed returns the images that a pool of a class may launch. With no pool, they are the stable release.
@@ -97,11 +105,22 @@ func (r *Router) target(ctx context.Context, class *awsv1.EC2NodeClass, way rout
 	return target, err
 }
 
+// stableOf is target for a class whose edits are staged, even while it may not launch.
+func (r *Router) stableOf(ctx context.Context, class *awsv1.EC2NodeClass, way route) (v1alpha1.Release, error) {
+	if way.rollout != nil {
+		return *way.rollout.Stable, nil
+	}
+	return r.keptStable(ctx, class, way)
+}
+
 // keptStable returns the stable release of a class whose policy is gone, cannot be read, or has yet to answer.
 func (r *Router) keptStable(ctx context.Context, class *awsv1.EC2NodeClass, way route) (v1alpha1.Release, error) {
 	stable, found := v1alpha1.Release{Images: ami.FromAMIs(class.Status.AMIs)}, r.stillAnswers(class)
+	if way.staged() {
+		stable.Revision, stable.SpecDigest = class.Annotations[apis.StableRevisionAnnotationKey], way.keptSpec
+	}
 	if !found {
-		stable, found = r.storedStable(ctx, class)
+		stable, found = r.storedStable(ctx, class, way)
 	}
 	switch {
 	case found && way.policy != nil:
@@ -128,12 +147,12 @@ func (r *Router) stillAnswers(class *awsv1.EC2NodeClass) bool {
 	return ami.Resolved(class) || (known && selection == ami.SelectionOf(class, "") && len(class.Status.AMIs) > 0)
 }
 
-func (r *Router) storedStable(ctx context.Context, class *awsv1.EC2NodeClass) (v1alpha1.Release, bool) {
+func (r *Router) storedStable(ctx context.Context, class *awsv1.EC2NodeClass, way route) (v1alpha1.Release, bool) {
 	stored := r.revision(ctx, class.Annotations[apis.StableRevisionAnnotationKey])
-	if stored == nil || stored.Spec.NodeClass != class.Name || lo.FromPtr(stored.Spec.Progress.Class).Selection.Terms != ami.SelectionOf(class, "").Terms {
+	if stored == nil || stored.Spec.NodeClass != class.Name {
 		return v1alpha1.Release{}, false
 	}
-	return revision.ReleaseOf(stored), true
+	return revision.ReleaseOf(stored), way.staged() || lo.FromPtr(stored.Spec.Progress.Class).Selection.Terms == ami.SelectionOf(class, "").Terms
 }
 
 // revision returns nil if there is none of that name, or if that cannot be known.

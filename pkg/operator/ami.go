@@ -5,21 +5,25 @@ import (
 	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/aws/karpenter-provider-aws/pkg/controllers/nodeclass"
 	awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
 	"github.com/awslabs/operatorpkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
+	coreoptions "sigs.k8s.io/karpenter/pkg/operator/options"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/routing"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/secrets"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/brokentemplate"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/amipolicy/rollout"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/nodeclass/releasewatch"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/extend"
@@ -36,6 +40,11 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 	}
 	catalog := amifamily.NewCatalog(a.Clock, ssm.NewFromConfig(a.Config), a.EC2API)
 	router := routing.NewRouter(policies, revisions)
+	router.Specs = routing.Specs{
+		Clock: a.Clock, CABundle: a.CABundle, Resolvers: newResolvers(ctx, a),
+		KeepProfile: func(name string) { a.InstanceProfileProvider.SetProtectedState(name, true) },
+	}
+	templates, _ := a.LaunchTemplateProvider.(brokentemplate.Templates)
 	a.AMIProvider = router.DecorateImages(a.AMIProvider, func() awsamifamily.Provider { return catalog.NewProvider(a.VersionProvider) })
 	wake := func(upstream controller.Controller, classes handler.EventHandler) controller.Controller {
 		return extend.WithWatch(upstream, func(manager.Manager) source.Source { return policies.Source(routing.AsClassEvents(classes)) })
@@ -62,7 +71,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 				rollout.NewController(rollout.Dependencies{
 					Clock: a.Clock, Client: a.GetClient(), Recorder: a.EventRecorder,
 					Policies: policies, Versions: a.VersionProvider, Catalog: catalog, Instances: a.InstanceProvider,
-					Revisions: revisions, CABundle: a.CABundle,
+					Revisions: revisions, CABundle: a.CABundle, Templates: templates,
 					Checks: checks.NewRunner(a.Clock, checks.NewSources(a.Config, secrets.Reader{Client: a.GetAPIReader(), Namespace: secretNamespace(ctx)}.Read)),
 				}),
 			)
@@ -71,4 +80,18 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 			})
 		},
 	}, nil
+}
+
+// newResolvers returns those of the reconcilers in upstream's nodeclass controller that fill in a status, other than its images.
+func newResolvers(ctx context.Context, a *assembly) []reconcile.TypedReconciler[*awsv1.EC2NodeClass] {
+	resolvers := []reconcile.TypedReconciler[*awsv1.EC2NodeClass]{
+		nodeclass.NewPlacementGroupReconciler(a.Clock, a.PlacementGroupProvider),
+		nodeclass.NewSubnetReconciler(a.Clock, a.SubnetProvider),
+		nodeclass.NewSecurityGroupReconciler(a.Clock, a.SecurityGroupProvider),
+		nodeclass.NewInstanceProfileReconciler(a.Clock, a.InstanceProfileProvider, a.Config.Region, a.RecreationCache),
+	}
+	if coreoptions.FromContext(ctx).FeatureGates.ReservedCapacity {
+		resolvers = append(resolvers, nodeclass.NewCapacityReservationReconciler(a.Clock, a.CapacityReservationProvider))
+	}
+	return resolvers
 }

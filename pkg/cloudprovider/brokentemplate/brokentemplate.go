@@ -11,6 +11,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/classspec"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/userdata"
 )
 
@@ -41,7 +42,8 @@ func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) 
 	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Spec.NodeClassRef.Name}, nodeClass); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("getting nodeclass, %w", err)
 	}
-	if !userdata.IsTemplate(lo.FromPtr(nodeClass.Spec.UserData)) {
+	// A staged edit reaches no node until it has been validated, and must not hold those that leave it.
+	if !userdata.IsTemplate(lo.FromPtr(nodeClass.Spec.UserData)) || classspec.EditPending(nodeClass) {
 		return reason, nil
 	}
 	fails, known := d.failsFor(nodeClass, nodeClaim.Labels[karpv1.NodePoolLabelKey])

@@ -4,6 +4,8 @@ package demo
 var stories = []Story{
 	driftStory,
 
+	editStory,
+
 	userDataStory,
 
 	amiStory,

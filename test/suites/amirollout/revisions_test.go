@@ -35,7 +35,9 @@ func (f *fixture) revision(release string, state v1alpha1.RevisionState) *v1alph
 	return &found
 }
 
-func (f *fixture) annotations() map[string]string { return environment.Current(env, f.class).Annotations }
+func (f *fixture) annotations() map[string]string {
+	return environment.Current(env, f.class).Annotations
+}
 
 // backdateMissingPolicy lets the ten minutes pass for which a class waits for its policy.
 func (f *fixture) backdateMissingPolicy() {

@@ -28,6 +28,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/brokentemplate"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/amifamily"
 )
 
@@ -53,6 +54,8 @@ type Dependencies struct {
 	Revisions revisionStore
 	// CABundle is part of upstream's hash of a class.
 	CABundle *string
+	// Templates may be nil, and then an edit counts as valid even if its template fails for some pool.
+	Templates brokentemplate.Templates
 	// Checks may be nil, and then no check ever passes.
 	Checks *checks.Runner
 }

@@ -92,7 +92,7 @@ func (c *Controller) compareSpecs(seen *release.Observation, policy *v1alpha1.AM
 		stable = saved.Stable.SpecDigest
 	}
 	if policy.Spec.NodeClassEdits == v1alpha1.NodeClassEditsStaged {
-		seen.Edit = editOf(class, specs[stable].decoded)
+		seen.Edit = c.checkTemplate(editOf(class, specs[stable].decoded), class, seen.NodePools)
 	}
 	seen.Nodes = lo.Map(seen.Nodes, func(node health.Node, _ int) health.Node {
 		node.SpecDigest = release.SpecOf(w.claims[node.Name], saved, stable, specs[stable].hash)
