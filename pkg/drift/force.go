@@ -20,53 +20,104 @@ func reportf(reason v1alpha1.DriftPoolReason, format string, args ...any) Report
 
 // Plan decides for a pool in which no forced replacement is in progress. It returns the node to force now, if there is one.
 func (p *Policy) Plan(pool Pool, now time.Time) (*Node, Report) {
-	blocked := pool.blockedNodes()
-	switch drifted := pool.Count().Drifted; {
+	counts := pool.Count()
+	switch {
 	case p.Invalid != nil:
 		return nil, reportf(v1alpha1.DriftPoolInvalidSpec, "no replacement starts until the policy is corrected")
-	case drifted == 0:
+	case counts.Drifted == 0:
 		return nil, Report{Reason: v1alpha1.DriftPoolUpToDate}
-	case len(blocked) > 0 && p.force != nil:
-		return p.force.choose(pool, blocked, now)
-	case !p.Open(now):
-		return nil, reportf(v1alpha1.DriftPoolMaintenanceClosed, "maintenance is %s", p.Maintenance(now))
+	}
+	var node *Node
+	var report Report
+	if counts.Blocked > 0 && p.force != nil {
+		node, report = p.chooseToForce(pool, now)
+	} else {
+		report = p.describe(pool, now)
+	}
+	if urgent, found := lo.Find(pool.Nodes, Node.urgent); found && !p.Open(now) {
+		report.Message += fmt.Sprintf("; maintenance is %s, but not for the %d of %s that an AMIPolicy has made urgent until %s",
+			p.Maintenance(now), counts.Urgent, words.Count(counts.Drifted, "drifted node"), words.Time(urgent.UrgentUntil))
+	}
+	return node, report
+}
+
+// describe says what Karpenter can do about the drifted nodes by itself.
+func (p *Policy) describe(pool Pool, now time.Time) Report {
+	open := p.Open(now)
+	pool.Nodes = lo.Filter(pool.Nodes, func(n Node, _ int) bool { return n.drifted() && (open || n.urgent()) })
+	switch blocked := pool.blockedNodes(); {
+	case len(pool.Nodes) == 0:
+		return reportf(v1alpha1.DriftPoolMaintenanceClosed, "maintenance is %s", p.Maintenance(now))
 	case pool.cannotLaunch() != "":
-		return nil, reportf(v1alpha1.DriftPoolBlocked, "no replacement can launch while %s", pool.cannotLaunch())
+		return reportf(v1alpha1.DriftPoolBlocked, "no replacement can launch while %s", pool.cannotLaunch())
 	case len(blocked) > 0:
-		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s", blocked[0].Name, blocked[0].Holds)
+		return reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s", blocked[0].Name, blocked[0].Holds)
 	case pool.BudgetClosed:
-		return nil, reportf(v1alpha1.DriftPoolBlocked, "the NodePool's budgets allow no disruption for Drifted")
+		return reportf(v1alpha1.DriftPoolBlocked, "the NodePool's budgets allow no disruption for Drifted")
+	case !lo.SomeBy(pool.Nodes, p.inTurn):
+		return reportf(v1alpha1.DriftPoolWaitingForTurn, "the drifted nodes wait for their turn: %s", pool.Sequence.Message)
+	case p.sequence != nil:
+		return reportf(v1alpha1.DriftPoolReplacing, "%s, within the NodePool's budgets", pool.Sequence.Message)
 	default:
-		return nil, reportf(v1alpha1.DriftPoolReplacing, "nothing holds the drifted nodes, so Karpenter replaces them within the NodePool's budgets")
+		return reportf(v1alpha1.DriftPoolReplacing, "nothing holds the %s nodes, so Karpenter replaces them within the NodePool's budgets", lo.Ternary(open, "drifted", "urgent"))
 	}
 }
 
-func (r *forceRule) choose(pool Pool, blocked []Node, now time.Time) (*Node, Report) {
-	// Deleting a node that a budget protects would only leave it half drained.
-	forceable := lo.Filter(blocked, func(n Node, _ int) bool { return r.ignoreBudgets || n.Holds.Budget == "" })
+func (p *Policy) chooseToForce(pool Pool, now time.Time) (*Node, Report) {
+	r, blocked := p.force, pool.blockedNodes()
+	forceable := lo.Filter(blocked, func(n Node, _ int) bool { return r.overrides(n.Holds) })
 	if len(forceable) == 0 {
 		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s, which force honours", blocked[0].Name, blocked[0].Holds.Budget)
 	}
+	// A node that waits for its turn or its window must not keep those waiting that do not.
+	forceable = prefer(forceable, p.inTurn)
+	if r.waitForWindow(now) != "" {
+		forceable = prefer(forceable, func(n Node) bool { return r.skipsWindows(n, now) })
+	}
 	// A blocked node that is already terminating goes first, whoever deleted it. It may be one that an earlier policy forced.
 	// One that has only just drifted must not keep those waiting whose time has come.
-	node := lo.FindOrElse(forceable, forceable[0], func(n Node) bool { return n.deleting() && !now.Before(n.DriftedAt.Add(r.after)) })
-	if wait := lo.CoalesceOrEmpty(r.waitForTime(node, now), waitForRoom(pool, node)); wait != "" {
+	node := prefer(forceable, func(n Node) bool { return n.deleting() && !now.Before(n.DriftedAt.Add(r.after)) })[0]
+	waitForTurn := lo.Ternary(p.inTurn(node), "", "for the node's turn: "+pool.Sequence.Message)
+	if wait := lo.CoalesceOrEmpty(r.waitForTime(node, now), waitForRoom(pool, node), waitForTurn); wait != "" {
 		return nil, reportf(v1alpha1.DriftPoolForcePending, "node %s is held: %s; force waits %s", node.Name, node.Holds, wait)
 	}
 	return &node, r.inGracePeriod(node.Name, now)
 }
 
+// prefer returns the nodes that match, or all of them if none does.
+func prefer(nodes []Node, matches func(Node) bool) []Node {
+	return lo.CoalesceSliceOrEmpty(lo.Filter(nodes, func(n Node, _ int) bool { return matches(n) }), nodes)
+}
+
+// overrides is false for a node that a budget protects, since deleting it would only leave it half drained.
+func (r *forceRule) overrides(holds Holds) bool {
+	return r.ignoreBudgets || holds.Budget == ""
+}
+
+// skipsWindows needs the urgency to outlast the grace period, or a freeze would leave the node half drained.
+func (r *forceRule) skipsWindows(node Node, now time.Time) bool {
+	return node.UrgentUntil.After(now.Add(r.gracePeriod))
+}
+
 func (r *forceRule) waitForTime(node Node, now time.Time) string {
-	nextFreeze := r.freezes.At(now).Until
-	switch {
+	switch forWindow := r.waitForWindow(now); {
 	case now.Before(node.DriftedAt.Add(r.after)):
 		return fmt.Sprintf("until %s, as force.after asks", words.Time(node.DriftedAt.Add(r.after)))
+	case forWindow != "" && !r.skipsWindows(node, now):
+		return forWindow
+	case node.deleting() && now.Before(node.DeletedAt.Add(r.gracePeriod)):
+		return fmt.Sprintf("until %s, because the node is already terminating", words.Time(node.DeletedAt.Add(r.gracePeriod)))
+	default:
+		return ""
+	}
+}
+
+func (r *forceRule) waitForWindow(now time.Time) string {
+	switch nextFreeze := r.freezes.At(now).Until; {
 	case !r.calendar.Open(now):
 		return fmt.Sprintf("for its window, which is %s", r.calendar.At(now))
 	case !nextFreeze.IsZero() && !now.Add(r.gracePeriod).Before(nextFreeze):
 		return fmt.Sprintf("because its grace period would run into the freeze that starts at %s", words.Time(nextFreeze))
-	case node.deleting() && now.Before(node.DeletedAt.Add(r.gracePeriod)):
-		return fmt.Sprintf("until %s, because the node is already terminating", words.Time(node.DeletedAt.Add(r.gracePeriod)))
 	default:
 		return ""
 	}
@@ -104,11 +155,16 @@ func (p *Policy) Forces() (forces, ignoresBudgets bool) {
 // MayEvict reports whether the pods that hold a forced node may be evicted now, or else why not. It requires Forces.
 // A window that closes does not stop a replacement that has started. A freeze does, and so does a pool that cannot launch.
 func (p *Policy) MayEvict(pool Pool, forcing *v1alpha1.ForcedReplacement, now time.Time) (bool, Report) {
-	if freezes := p.force.freezes.At(now); freezes.Frozen {
+	node, _ := lo.Find(pool.Nodes, func(n Node) bool { return n.NodeClaim == forcing.NodeClaim })
+	if freezes := p.force.freezes.At(now); freezes.Frozen && !node.UrgentUntil.After(now) {
 		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay until the freeze ends at %s", forcing.Node, words.Time(freezes.Until))
 	}
 	if cause := pool.cannotLaunch(); cause != "" {
 		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay while %s", forcing.Node, cause)
+	}
+	// A freeze or a pause can keep a forced node until its turn is over.
+	if turn := pool.Sequence.Turn; turn != nil && turn.Value != node.SequenceValue && !p.inFlight(node, now) {
+		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay until its turn: %s", forcing.Node, pool.Sequence.Message)
 	}
 	if now.Before(forcing.StartedAt.Add(p.force.gracePeriod)) {
 		return false, p.force.inGracePeriod(forcing.Node, forcing.StartedAt.Time)

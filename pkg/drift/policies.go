@@ -71,9 +71,11 @@ func (ps Policies) Mark(nodePool metav1.Object, now time.Time) (changed bool) {
 	}
 	policy := ps.Governing(nodePool)
 	if policy == nil {
-		wasForcing := lo.HasKey(nodePool.GetAnnotations(), apis.ForcingAnnotationKey)
-		delete(nodePool.GetAnnotations(), apis.ForcingAnnotationKey)
-		return governance.SetGovernor(nodePool, v1alpha1.DriftPolicyKind, "") || wasForcing
+		for _, record := range []string{apis.ForcingAnnotationKey, apis.SequenceAnnotationKey} {
+			changed = changed || lo.HasKey(nodePool.GetAnnotations(), record)
+			delete(nodePool.GetAnnotations(), record)
+		}
+		return governance.SetGovernor(nodePool, v1alpha1.DriftPolicyKind, "") || changed
 	}
 	changed = governance.SetGovernor(nodePool, v1alpha1.DriftPolicyKind, policy.Name)
 	if len(ps.selecting(nodePool)) > 1 {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
@@ -22,6 +23,7 @@ import (
 const (
 	defaultMaxNodes    = "20%"
 	defaultGracePeriod = "5m"
+	defaultTurnTimeout = "1h"
 )
 
 // Policy is a DriftPolicy, parsed.
@@ -35,6 +37,7 @@ type Policy struct {
 	maintenance schedule.Calendar
 	cordon      *cordonRule
 	force       *forceRule
+	sequence    *sequenceRule
 }
 
 type cordonRule struct {
@@ -53,13 +56,15 @@ type forceRule struct {
 // NewPolicy parses one DriftPolicy.
 func NewPolicy(object *v1alpha1.DriftPolicy) *Policy {
 	p := &Policy{Name: object.Name, created: object.CreationTimestamp.Time}
-	var selectorErr, maintenanceErr, cordonErr, forceErr error
+	var selectorErr, maintenanceErr, cordonErr, forceErr, sequenceErr error
 	p.selector, selectorErr = parseSelector(object.Spec.NodePoolSelector)
 	p.maintenance, maintenanceErr = schedule.NewCalendar(object.Spec.Maintenance)
 	p.cordon, cordonErr = parseCordon(object.Spec.Cordon)
 	p.force, forceErr = parseForce(object.Spec.Force, lo.FromPtr(object.Spec.Maintenance))
+	p.sequence, sequenceErr = parseSequence(object.Spec.Sequence)
 	p.Invalid = cmp.Or(
 		within("nodePoolSelector: ", selectorErr), within("maintenance.", maintenanceErr), within("cordon.", cordonErr), within("force.", forceErr),
+		within("sequence.", sequenceErr),
 	)
 	return p
 }
@@ -72,6 +77,15 @@ func (p *Policy) Selects(nodePool metav1.Object) bool {
 // Open reports whether a replacement may start.
 func (p *Policy) Open(now time.Time) bool {
 	return p.Invalid == nil && p.maintenance.Open(now)
+}
+
+// Admits reports whether the policy lets a node's replacement start. Budgets and pauses are the pool's affair.
+func (p *Policy) Admits(node Node, now time.Time) bool {
+	return p.openFor(node, now) && p.inTurn(node)
+}
+
+func (p *Policy) openFor(node Node, now time.Time) bool {
+	return p.Invalid == nil && (node.UrgentUntil.After(now) || p.maintenance.Open(now))
 }
 
 // Maintenance says whether a replacement may start, and until when that is so.
@@ -146,6 +160,26 @@ func parseForce(spec *v1alpha1.DriftForce, maintenance v1alpha1.Maintenance) (*f
 	rule.calendar, calendarErr = schedule.NewCalendar(&maintenance)
 	rule.freezes, freezesErr = schedule.NewCalendar(&v1alpha1.Maintenance{Freezes: maintenance.Freezes})
 	return rule, cmp.Or(within("after: ", afterErr), within("gracePeriod: ", graceErr), calendarErr, freezesErr)
+}
+
+func parseSequence(spec *v1alpha1.DriftSequence) (*sequenceRule, error) {
+	if spec == nil {
+		return nil, nil
+	}
+	if len(validation.IsQualifiedName(spec.Label)) > 0 {
+		return nil, fmt.Errorf("label: %s is not the key of a label; write one like topology.kubernetes.io/zone", quote(spec.Label))
+	}
+	pause, pauseErr := spec.Pause.Parse()
+	timeout, timeoutErr := parseAtLeastAMinute(cmp.Or(spec.Timeout, defaultTurnTimeout))
+	return &sequenceRule{label: spec.Label, pause: pause, timeout: timeout}, cmp.Or(within("pause: ", pauseErr), within("timeout: ", timeoutErr))
+}
+
+func parseAtLeastAMinute(spec v1alpha1.Duration) (time.Duration, error) {
+	duration, err := spec.Parse()
+	if err == nil && spec != "" && duration < time.Minute {
+		return 0, fmt.Errorf("%s is less than a node needs to start; write at least 1m", quote(string(spec)))
+	}
+	return duration, err
 }
 
 // within puts the path of a field before its error.

@@ -24,6 +24,8 @@ type Pool struct {
 	// BudgetClosed says that they allow none even while no node is being disrupted.
 	BudgetClosed bool
 	Nodes        []Node
+	// Sequence is where the policy's sequence stands, once Deal has been called.
+	Sequence v1alpha1.SequenceStatus
 }
 
 // Node is a NodeClaim and its Node.
@@ -42,6 +44,11 @@ type Node struct {
 	CordonedBy    string
 	// Tainted says that the Node has our PreferNoSchedule taint.
 	Tainted bool
+	// UrgentUntil is zero unless an AMIPolicy with urgent-until asks for the drifted node's replacement.
+	UrgentUntil time.Time
+	// SequenceValue is its value of the label of the policy's sequence. Deal sets InTurn.
+	SequenceValue string
+	InTurn        bool
 	// Holds are known for drifted nodes only.
 	Holds Holds
 }
@@ -63,6 +70,7 @@ func (h Holds) String() string {
 }
 
 func (n Node) drifted() bool  { return !n.DriftedAt.IsZero() }
+func (n Node) urgent() bool   { return !n.UrgentUntil.IsZero() }
 func (n Node) deleting() bool { return !n.DeletedAt.IsZero() }
 
 // blocked leaves out a node that is still joining, which Karpenter would not replace anyway, but not one that is deleted while it is.
@@ -100,5 +108,6 @@ func (p Pool) Count() v1alpha1.DriftCounts {
 		Drifted:  int32(lo.CountBy(p.Nodes, Node.drifted)),
 		Blocked:  int32(lo.CountBy(p.Nodes, Node.blocked)),
 		Cordoned: int32(lo.CountBy(p.Nodes, func(n Node) bool { return n.Cordon() != Cordon{} })),
+		Urgent:   int32(lo.CountBy(p.Nodes, Node.urgent)),
 	}
 }

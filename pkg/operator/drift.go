@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
+	"sigs.k8s.io/karpenter/pkg/controllers/state"
+	"sigs.k8s.io/karpenter/pkg/controllers/state/informer"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/requesteddrift"
@@ -50,17 +52,29 @@ func newDriftPolicies(_ context.Context, a *assembly) (feature, error) {
 	if err != nil {
 		return feature{}, err
 	}
+	amiPolicies, err := optional.For(a.kinds, &v1alpha1.AMIPolicy{})
+	if err != nil {
+		return feature{}, err
+	}
+	// The cluster state is built from the cloud provider, after the features are.
+	usage := func(ctx context.Context, nodePool string) (int, int, bool) {
+		return nodepoolstate.UpstreamUsage(a.cluster)(ctx, nodePool)
+	}
+	pools := nodepoolstate.NewProvider(a.GetClient(), a.GetAPIReader(), usage, a.Clock).WithAMIPolicies(amiPolicies)
+	gate := driftview.NewGate(pools, func() *state.Cluster { return a.cluster })
 	return feature{
 		decorateCoreClient: func(inner client.Client) client.Client {
-			return driftview.Decorate(inner, policies, a.Clock, a.EventRecorder)
+			return gate.Decorate(inner, policies, a.Clock, a.EventRecorder)
 		},
 		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
-			state := nodepoolstate.NewProvider(a.GetClient(), a.GetAPIReader(), nodepoolstate.UpstreamUsage(a.cluster), a.Clock)
-			return append(controllers,
+			controllers = append(controllers,
 				driftmark.NewController(a.GetClient(), policies),
-				driftcordon.NewController(a.GetClient(), policies, state, a.Clock, a.EventRecorder),
-				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, state, a.Clock, a.EventRecorder),
-			), nil
+				driftcordon.NewController(a.GetClient(), policies, pools, a.Clock, a.EventRecorder),
+				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, pools, a.Clock, a.EventRecorder),
+			)
+			return extend.Replace(controllers, func(upstream *informer.NodeClaimController) controller.Controller {
+				return extend.WithWatch(upstream, func(manager.Manager) source.Source { return gate })
+			})
 		},
 	}, nil
 }

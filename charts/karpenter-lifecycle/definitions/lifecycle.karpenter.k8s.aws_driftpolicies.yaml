@@ -284,6 +284,42 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              sequence:
+                description: Sequence replaces the drifted nodes of one value of a
+                  label at a time, across the policy's pools.
+                properties:
+                  label:
+                    description: Label is the key of a Node label, such as topology.kubernetes.io/zone.
+                      The nodes without it share a turn.
+                    maxLength: 317
+                    minLength: 1
+                    type: string
+                  pause:
+                    description: Pause is the wait between one value's moved pods
+                      being Ready and the next value's turn.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
+                  timeout:
+                    default: 1h
+                    description: Timeout is how long a turn waits for its next node
+                      to go, and then for its pods to be Ready, before the sequence
+                      goes on.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write at least a minute, in minutes, hours or days,
+                        like 1h
+                      rule: self.matches('[1-9][0-9.]* *([hHdD]|m($|[^s]))')
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
+                required:
+                - label
+                type: object
             required:
             - nodePoolSelector
             type: object
@@ -467,6 +503,11 @@ spec:
                       description: Reason names what the pool is doing or waiting
                         for.
                       type: string
+                    urgent:
+                      description: Urgent counts the drifted nodes that no window
+                        or freeze holds, because their AMIPolicy has urgent-until.
+                      format: int32
+                      type: integer
                   required:
                   - name
                   type: object
@@ -478,6 +519,63 @@ spec:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.
                 format: int64
+                type: integer
+              sequence:
+                description: Sequence says whose turn it is, and what that waits for.
+                  It is absent without spec.sequence.
+                properties:
+                  message:
+                    description: Message says whose turn it is, which node or pod
+                      it waits for, and until when.
+                    type: string
+                  reason:
+                    description: Reason names what the sequence is doing or waiting
+                      for.
+                    type: string
+                  turn:
+                    description: Turn is absent while the sequence is idle.
+                    properties:
+                      endedAt:
+                        description: EndedAt is when it had no more nodes to replace.
+                        format: date-time
+                        type: string
+                      label:
+                        description: Label is the key that the sequence had when the
+                          turn began.
+                        type: string
+                      pausedAt:
+                        description: PausedAt is when the pause began.
+                        format: date-time
+                        type: string
+                      progressedAt:
+                        description: ProgressedAt is when the latest of its NodeClaims
+                          was deleted.
+                        format: date-time
+                        type: string
+                      readyPods:
+                        additionalProperties:
+                          format: int32
+                          type: integer
+                        description: ReadyPods is how many ready pods each workload
+                          on its nodes had beforehand, by the start of its controller's
+                          UID.
+                        type: object
+                      startedAt:
+                        description: StartedAt is when the turn began.
+                        format: date-time
+                        type: string
+                      value:
+                        description: Value is empty for the nodes without the label.
+                        type: string
+                    required:
+                    - label
+                    - startedAt
+                    type: object
+                type: object
+              urgent:
+                description: Urgent counts the drifted nodes that no window or freeze
+                  holds, because their AMIPolicy has urgent-until.
+                format: int32
                 type: integer
             type: object
         required:

@@ -52,6 +52,26 @@ type DriftPolicySpec struct {
 	// Force replaces drifted nodes that are held, one per pool at a time.
 	// +optional
 	Force *DriftForce `json:"force,omitempty"`
+	// Sequence replaces the drifted nodes of one value of a label at a time, across the policy's pools.
+	// +optional
+	Sequence *DriftSequence `json:"sequence,omitempty"`
+}
+
+// DriftSequence gives each value of a label a turn, in alphabetical order.
+type DriftSequence struct {
+	// Label is the key of a Node label, such as topology.kubernetes.io/zone. The nodes without it share a turn.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	// +required
+	Label string `json:"label"`
+	// Pause is the wait between one value's moved pods being Ready and the next value's turn.
+	// +optional
+	Pause Duration `json:"pause,omitempty"`
+	// Timeout is how long a turn waits for its next node to go, and then for its pods to be Ready, before the sequence goes on.
+	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:XValidation:rule=`self.matches('[1-9][0-9.]* *([hHdD]|m($|[^s]))')`,message="write at least a minute, in minutes, hours or days, like 1h"
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
 }
 
 // CordonMode is how firmly pods are kept off a node.

@@ -32,6 +32,9 @@ type DriftPolicyStatus struct {
 	// +listMapKey=name
 	// +optional
 	NodePools []DriftPoolStatus `json:"nodePools,omitempty"`
+	// Sequence says whose turn it is, and what that waits for. It is absent without spec.sequence.
+	// +optional
+	Sequence *SequenceStatus `json:"sequence,omitempty"`
 }
 
 // DriftCounts are numbers of nodes at present.
@@ -45,6 +48,9 @@ type DriftCounts struct {
 	// Cordoned counts the nodes that the policy has cordoned.
 	// +optional
 	Cordoned int32 `json:"cordoned"`
+	// Urgent counts the drifted nodes that no window or freeze holds, because their AMIPolicy has urgent-until.
+	// +optional
+	Urgent int32 `json:"urgent,omitempty"`
 }
 
 // DriftPoolStatus is one governed NodePool.
@@ -75,6 +81,8 @@ const (
 	DriftPoolReplacing DriftPoolReason = "Replacing"
 	// DriftPoolMaintenanceClosed means that drifted nodes wait for a window, or for a freeze to end.
 	DriftPoolMaintenanceClosed DriftPoolReason = "MaintenanceClosed"
+	// DriftPoolWaitingForTurn means that drifted nodes wait for their turn in the policy's sequence.
+	DriftPoolWaitingForTurn DriftPoolReason = "WaitingForTurn"
 	// DriftPoolBlocked means that a drifted node is held, and the policy will not force it.
 	DriftPoolBlocked DriftPoolReason = "Blocked"
 	// DriftPoolForcePending means that a drifted node is held, and the policy may not force it yet.

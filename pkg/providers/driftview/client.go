@@ -1,4 +1,4 @@
-// Package driftview applies DriftPolicies to upstream by changing what two of its controllers read. Nothing is written.
+// Package driftview applies DriftPolicies to upstream by changing what three of its controllers read. Nothing is written.
 package driftview
 
 import (
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -24,6 +25,7 @@ import (
 const (
 	disruptionController = "disruption"
 	provisioner          = "provisioner"
+	stateController      = "state.nodeclaim"
 )
 
 type view struct {
@@ -31,12 +33,22 @@ type view struct {
 	policies v1alpha1.Store[*v1alpha1.DriftPolicy]
 	clock    clock.PassiveClock
 	recorder events.Recorder
+	// gate is nil if pools open only as a whole.
+	gate *Gate
 }
 
 // Decorate returns the client for core's controllers. The disruption controller sees a budget of zero for drift in each pool
 // that is closed or paused, and the provisioner sees the pods of a forced node as free to move.
 func Decorate(inner client.Client, policies v1alpha1.Store[*v1alpha1.DriftPolicy], clk clock.PassiveClock, recorder events.Recorder) client.Client {
 	return &view{Client: inner, policies: policies, clock: clk, recorder: recorder}
+}
+
+func (v *view) Get(ctx context.Context, key client.ObjectKey, object client.Object, opts ...client.GetOption) error {
+	err := v.Client.Get(ctx, key, object, opts...)
+	if nodeClaim, ok := object.(*karpv1.NodeClaim); ok && v.gate != nil && client.IgnoreNotFound(err) == nil && injection.GetControllerName(ctx) == stateController {
+		v.gate.screen(key.Name, nodeClaim)
+	}
+	return err
 }
 
 func (v *view) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
@@ -60,6 +72,9 @@ func (v *view) List(ctx context.Context, list client.ObjectList, opts ...client.
 func (v *view) closeBudgets(ctx context.Context, nodePools []karpv1.NodePool) {
 	objects, unreadable := v.policies.List(ctx)
 	policies, now := drift.NewPolicies(objects), v.clock.Now()
+	// partly has the pools in which some drifted nodes may have to stay, by policy.
+	partly := map[string][]*karpv1.NodePool{}
+	var closed []*karpv1.NodePool
 	for i := range nodePools {
 		nodePool := &nodePools[i]
 		name, marked := governance.Governor(nodePool, v1alpha1.DriftPolicyKind)
@@ -70,9 +85,21 @@ func (v *view) closeBudgets(ctx context.Context, nodePools []karpv1.NodePool) {
 			v.recorder.Publish(unreadableEvent(nodePool, name, unreadable))
 		case missing != nil:
 			v.recorder.Publish(missingEvent(nodePool, missing))
+		case policy != nil && (!policy.Open(now) || policy.SequenceLabel() != ""):
+			partly[policy.Name] = append(partly[policy.Name], nodePool)
 		case paused:
 			// A pause leaves a pool's nodes, and the drift of a static pool would launch without looking at Ready.
-		case policy == nil || policy.Open(now):
+		default:
+			continue
+		}
+		closed = append(closed, nodePool)
+	}
+	var reopened sets.Set[string]
+	if v.gate != nil {
+		reopened = v.gate.open(ctx, objects, partly, now)
+	}
+	for _, nodePool := range closed {
+		if reopened.Has(nodePool.Name) {
 			continue
 		}
 		// Concat copies: the list may share its slices with the cache.

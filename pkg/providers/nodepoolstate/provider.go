@@ -18,6 +18,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 )
@@ -28,6 +29,8 @@ type Provider struct {
 	uncached client.Reader
 	usage    BudgetUsage
 	clock    clock.Clock
+	// amiPolicies is nil unless WithAMIPolicies was called.
+	amiPolicies v1alpha1.Store[*v1alpha1.AMIPolicy]
 }
 
 // NewProvider returns a Provider. The cached client must be free of driftview, so that budgets are the user's own.
@@ -37,6 +40,37 @@ func NewProvider(cached client.Client, uncached client.Reader, usage BudgetUsage
 
 // Observe returns the present state of a pool. It looks at pods and budgets only if a node is drifted.
 func (p *Provider) Observe(ctx context.Context, nodePool *karpv1.NodePool) (drift.Pool, error) {
+	return p.ObserveInSequence(ctx, nodePool, "")
+}
+
+// ObserveInSequence is Observe, with each node's value of a sequence's label.
+func (p *Provider) ObserveInSequence(ctx context.Context, nodePool *karpv1.NodePool, label string) (drift.Pool, error) {
+	limits := sync.OnceValues(func() (pdb.Limits, error) { return pdb.NewLimits(ctx, p.cached) })
+	pool, err := p.observe(ctx, nodePool, label, func(nodeClaim *karpv1.NodeClaim, node *corev1.Node) (drift.Holds, error) {
+		pods := &corev1.PodList{}
+		if err := p.cached.List(ctx, pods, client.MatchingFields{"spec.nodeName": node.Name}, client.UnsafeDisableDeepCopy); err != nil {
+			return drift.Holds{}, fmt.Errorf("listing pods, %w", err)
+		}
+		budgets, err := limits()
+		if err != nil {
+			return drift.Holds{}, fmt.Errorf("listing poddisruptionbudgets, %w", err)
+		}
+		return findHolds(nodeClaim, node, lo.ToSlicePtr(pods.Items), budgets, p.clock), nil
+	})
+	if pool.Count().Drifted > 0 {
+		pool.Budget, pool.BudgetClosed = p.budget(ctx, nodePool, pool)
+	}
+	return pool, err
+}
+
+// ObserveNodes is ObserveInSequence without the holds and the budget, for upstream's loop, which works those out itself.
+func (p *Provider) ObserveNodes(ctx context.Context, nodePool *karpv1.NodePool, label string) (drift.Pool, error) {
+	return p.observe(ctx, nodePool, label, func(*karpv1.NodeClaim, *corev1.Node) (drift.Holds, error) { return drift.Holds{}, nil })
+}
+
+type holdsFunc func(*karpv1.NodeClaim, *corev1.Node) (drift.Holds, error)
+
+func (p *Provider) observe(ctx context.Context, nodePool *karpv1.NodePool, label string, holds holdsFunc) (drift.Pool, error) {
 	nodeClaims := &karpv1.NodeClaimList{}
 	if err := p.cached.List(ctx, nodeClaims, nodeclaimutils.ForNodePool(nodePool.Name), client.UnsafeDisableDeepCopy); err != nil {
 		return drift.Pool{}, fmt.Errorf("listing nodeclaims, %w", err)
@@ -46,29 +80,31 @@ func (p *Provider) Observe(ctx context.Context, nodePool *karpv1.NodePool) (drif
 		Replicas: int(lo.FromPtr(nodePool.Spec.Replicas)),
 	}
 	pool.PausedUntil, _ = apis.PausedUntil(nodePool, p.clock.Now())
-	limits := sync.OnceValues(func() (pdb.Limits, error) { return pdb.NewLimits(ctx, p.cached) })
+	urgentUntil := p.urgency(ctx)
 	pool.Nodes = slices.Grow(pool.Nodes, len(nodeClaims.Items))
 	for i := range nodeClaims.Items {
-		node, err := p.observeNode(ctx, &nodeClaims.Items[i], limits)
+		node, err := p.observeNode(ctx, &nodeClaims.Items[i], label, holds)
 		if err != nil {
 			return drift.Pool{}, err
 		}
+		if !node.DriftedAt.IsZero() {
+			node.UrgentUntil = urgentUntil(&nodeClaims.Items[i])
+		}
 		pool.Nodes = append(pool.Nodes, node)
-	}
-	if pool.Count().Drifted > 0 {
-		pool.Budget, pool.BudgetClosed = p.budget(ctx, nodePool, pool)
 	}
 	return pool, nil
 }
 
 // observeNode must not change the NodeClaim, its Node or their pods, which are the cache's own.
-func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim, limits func() (pdb.Limits, error)) (drift.Node, error) {
+func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim, label string, holds holdsFunc) (drift.Node, error) {
 	conditions := nodeClaim.StatusConditions(status.WithObservedOnly())
 	observed := drift.Node{
 		NodeClaim:   nodeClaim.Name,
 		Initialized: conditions.IsTrue(karpv1.ConditionTypeInitialized),
 		Queued:      conditions.IsTrue(karpv1.ConditionTypeDisruptionReason),
 		DeletedAt:   lo.FromPtr(nodeClaim.DeletionTimestamp).Time,
+		// The Node's label takes its place, for as long as there is a Node.
+		SequenceValue: nodeClaim.Labels[label],
 	}
 	if drifted := conditions.Get(karpv1.ConditionTypeDrifted); drifted.IsTrue() {
 		observed.DriftedAt = drifted.LastTransitionTime.Time
@@ -80,23 +116,16 @@ func (p *Provider) observeNode(ctx context.Context, nodeClaim *karpv1.NodeClaim,
 	if err := p.cached.Get(ctx, client.ObjectKey{Name: nodeClaim.Status.NodeName}, node, client.UnsafeDisableDeepCopy); err != nil {
 		return observed, client.IgnoreNotFound(fmt.Errorf("getting node, %w", err))
 	}
-	observed.Name = node.Name
+	observed.Name, observed.SequenceValue = node.Name, node.Labels[label]
 	observed.Ready = kube.NodeReady(node)
 	observed.Unschedulable, observed.CordonedBy, observed.Tainted = node.Spec.Unschedulable, drain.CordonedBy(node), isTainted(node)
 	if observed.DriftedAt.IsZero() {
 		return observed, nil
 	}
 
-	pods := &corev1.PodList{}
-	if err := p.cached.List(ctx, pods, client.MatchingFields{"spec.nodeName": node.Name}, client.UnsafeDisableDeepCopy); err != nil {
-		return observed, fmt.Errorf("listing pods, %w", err)
-	}
-	budgets, err := limits()
-	if err != nil {
-		return observed, fmt.Errorf("listing poddisruptionbudgets, %w", err)
-	}
-	observed.Holds = findHolds(nodeClaim, node, lo.ToSlicePtr(pods.Items), budgets, p.clock)
-	return observed, nil
+	var err error
+	observed.Holds, err = holds(nodeClaim, node)
+	return observed, err
 }
 
 func isTainted(node *corev1.Node) bool {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/yaml"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -29,8 +30,10 @@ type Cluster struct {
 	client.WithWatch
 	Clock    *clocktesting.FakeClock
 	Policies *Policies
-	Pool     *karpv1.NodePool
-	Class    *awsv1.EC2NodeClass
+	// AMIPolicies are kept apart from the client.
+	AMIPolicies *AMIPolicies
+	Pool        *karpv1.NodePool
+	Class       *awsv1.EC2NodeClass
 	// Events are those published so far, each as "reason: message".
 	Events []string
 }
@@ -42,13 +45,14 @@ func New(intercept interceptor.Funcs) *Cluster {
 		Pool:  &karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "pool"}},
 		Class: &awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "class"}},
 	}
+	c.Pool.Spec.Template.Spec.NodeClassRef = &karpv1.NodeClassReference{Name: c.Class.Name}
 	c.Pool.Status.Conditions = []status.Condition{{Type: status.ConditionReady, Status: metav1.ConditionTrue}}
 	builder := fake.NewClientBuilder().WithInterceptorFuncs(intercept).WithStatusSubresource(&v1alpha1.DriftPolicy{}).WithObjects(c.Pool, c.Class)
 	index(builder, &corev1.Pod{}, "spec.nodeName", func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	index(builder, &corev1.Node{}, "spec.providerID", func(node *corev1.Node) string { return node.Spec.ProviderID })
 	index(builder, &karpv1.NodeClaim{}, "status.providerID", func(nodeClaim *karpv1.NodeClaim) string { return nodeClaim.Status.ProviderID })
 	c.WithWatch = builder.Build()
-	c.Policies = &Policies{reader: c}
+	c.Policies, c.AMIPolicies = &Policies{reader: c}, &AMIPolicies{}
 	return c
 }
 
@@ -160,4 +164,25 @@ func (p *Policies) List(ctx context.Context) ([]*v1alpha1.DriftPolicy, error) {
 	list := &v1alpha1.DriftPolicyList{}
 	err := p.reader.List(ctx, list)
 	return lo.ToSlicePtr(list.Items), err
+}
+
+// AddAMIPolicy adds an AMIPolicy that governs the class, and whose stable release, v2, has the image ami-2.
+func (c *Cluster) AddAMIPolicy() *v1alpha1.AMIPolicy {
+	policy := &v1alpha1.AMIPolicy{ObjectMeta: metav1.ObjectMeta{Name: "images"}}
+	policy.Status.NodeClasses = []v1alpha1.Rollout{{Name: c.Class.Name, UID: c.Class.UID, Stable: &v1alpha1.Release{Name: "v2", Images: []v1alpha1.Image{{ID: "ami-2"}}}}}
+	c.AMIPolicies.Items = append(c.AMIPolicies.Items, policy)
+	c.Annotate(c.Class, apis.GovernedByAnnotationKey, "AMIPolicy/images")
+	return policy
+}
+
+// AMIPolicies is a store that can only list. Unreadable makes that fail.
+type AMIPolicies struct {
+	v1alpha1.Store[*v1alpha1.AMIPolicy]
+	Items      []*v1alpha1.AMIPolicy
+	Unreadable error
+}
+
+// List implements v1alpha1.Store.
+func (p *AMIPolicies) List(context.Context) ([]*v1alpha1.AMIPolicy, error) {
+	return lo.Ternary(p.Unreadable == nil, p.Items, nil), p.Unreadable
 }

@@ -45,6 +45,8 @@ var _ = Describe("Drift", Ordered, ContinueOnFailure, func() {
 			Describe("cordon", cordonSpecs)
 			Describe("force", forcing.specs)
 		})
+		Describe("urgency", urgencySpecs)
+		Describe("sequence", sequenceSpecs)
 		Describe("manifests", manifestSpecs)
 	})
 })

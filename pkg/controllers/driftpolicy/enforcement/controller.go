@@ -79,7 +79,9 @@ type pass struct {
 	governed map[string]*karpv1.NodePool
 	// conflicts and awaited say which selected pools belong to another policy: one that exists, and one that is gone.
 	conflicts, awaited []string
-	failure            error
+	// warnings are published once the status is saved.
+	warnings []events.Event
+	failure  error
 }
 
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -125,6 +127,7 @@ func (c *Controller) visitPools(ctx context.Context, p *pass, policies drift.Pol
 	}
 	slices.SortFunc(nodePools.Items, func(a, b karpv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
 	p.object.Status.NodePools = nil
+	observed := map[string]*drift.Pool{}
 	for _, nodePool := range lo.ToSlicePtr(nodePools.Items) {
 		if !p.policy.Selects(nodePool) {
 			continue
@@ -137,15 +140,28 @@ func (c *Controller) visitPools(ctx context.Context, p *pass, policies drift.Pol
 			p.conflicts = append(p.conflicts, fmt.Sprintf("NodePool %s is governed by the older DriftPolicy %s", nodePool.Name, governor.Name))
 			continue
 		}
-		// A failure in one pool leaves its record as it was, and does not stop the others.
-		status := p.storedPool(nodePool)
 		p.governed[nodePool.Name] = nodePool
-		if err := c.visitPool(ctx, p, nodePool, &status); err != nil {
-			p.failure = errors.Join(p.failure, fmt.Errorf("nodepool %s, %w", nodePool.Name, err))
+		p.object.Status.NodePools = append(p.object.Status.NodePools, p.storedPool(nodePool))
+		// A failure in one pool leaves its record as it was, and does not stop the others.
+		if pool, err := c.state.ObserveInSequence(ctx, nodePool, p.policy.SequenceLabel()); err != nil {
+			p.fail(nodePool.Name, err)
+		} else {
+			observed[nodePool.Name] = &pool
 		}
-		p.object.Status.NodePools = append(p.object.Status.NodePools, status)
+	}
+	p.failure = errors.Join(p.failure, c.advanceSequence(ctx, p, lo.Values(observed)))
+	for _, status := range lo.ToSlicePtr(p.object.Status.NodePools) {
+		if pool := observed[status.Name]; pool != nil {
+			p.fail(status.Name, c.visitPool(ctx, p, *pool, status))
+		}
 	}
 	return nil
+}
+
+func (p *pass) fail(nodePool string, err error) {
+	if err != nil {
+		p.failure = errors.Join(p.failure, fmt.Errorf("nodepool %s, %w", nodePool, err))
+	}
 }
 
 // writeStatus takes the optimistic lock. It is what keeps a stale copy of the policy from forcing a second node.
@@ -157,7 +173,7 @@ func (c *Controller) writeStatus(ctx context.Context, p *pass) error {
 	if err := c.kubeClient.Status().Update(ctx, p.object); err != nil {
 		return fmt.Errorf("updating status, %w", err)
 	}
-	c.recorder.Publish(p.transitions()...)
+	c.recorder.Publish(append(p.transitions(), p.warnings...)...)
 	return nil
 }
 
@@ -169,6 +185,9 @@ func (p *pass) nextVisit() time.Duration {
 		} else if pool.Drifted > 0 || pool.Forcing != nil {
 			sleep = min(sleep, pollInterval)
 		}
+	}
+	if lo.FromPtr(p.object.Status.Sequence).Turn != nil {
+		sleep = min(sleep, pollInterval)
 	}
 	if until := p.policy.Maintenance(p.now).Until; !until.IsZero() {
 		sleep = min(sleep, until.Sub(p.now))

@@ -53,3 +53,7 @@ func forceFailedEvent(policy *v1alpha1.DriftPolicy, node drift.Node, cause error
 		DedupeValues:   []string{string(policy.UID), node.NodeClaim},
 	}
 }
+
+func timedOutEvent(policy *v1alpha1.DriftPolicy, warning string) events.Event {
+	return events.Event{InvolvedObject: policy, Type: corev1.EventTypeWarning, Reason: "DriftSequenceTimedOut", Message: warning}
+}

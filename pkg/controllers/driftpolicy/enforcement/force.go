@@ -30,14 +30,10 @@ type start struct {
 	report drift.Report
 }
 
-func (c *Controller) visitPool(ctx context.Context, p *pass, nodePool *karpv1.NodePool, status *v1alpha1.DriftPoolStatus) error {
-	pool, err := c.state.Observe(ctx, nodePool)
-	if err != nil {
-		return err
-	}
+func (c *Controller) visitPool(ctx context.Context, p *pass, pool drift.Pool, status *v1alpha1.DriftPoolStatus) error {
 	status.DriftCounts = pool.Count()
-	if status.Drifted > 0 && !p.policy.Open(p.now) {
-		c.recorder.Publish(closedPoolEvent(nodePool, p))
+	if status.Drifted > status.Urgent && !p.policy.Open(p.now) {
+		c.recorder.Publish(closedPoolEvent(p.governed[status.Name], p))
 	}
 	forces, _ := p.policy.Forces()
 	if !forces && p.policy.Invalid == nil {
@@ -53,7 +49,8 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, nodePool *karpv1.No
 	}
 	node, report := p.policy.Plan(pool, p.now)
 	if node != nil {
-		if status.Forcing, err = c.prepare(ctx, p, nodePool.Name, *node, report); err != nil {
+		var err error
+		if status.Forcing, err = c.prepare(ctx, p, status.Name, *node, report); err != nil {
 			return err
 		}
 	}

@@ -44,27 +44,46 @@ func recordOn(nodePool *karpv1.NodePool) (record forcingRecord, found bool) {
 	return record, err == nil && record.NodeClaim != "" && !record.StartedAt.IsZero()
 }
 
-// copyToPool makes the pool's record match the saved status. It takes no lock, since upstream often writes to a pool.
+// copyToPool makes the pool's records match the saved status. It takes no lock, since upstream often writes to a pool.
 func (c *Controller) copyToPool(ctx context.Context, nodePool *karpv1.NodePool, policy *v1alpha1.DriftPolicy, forcing *v1alpha1.ForcedReplacement) error {
-	var value []byte
+	var record *forcingRecord
 	if forcing != nil {
+		record = &forcingRecord{ForcedReplacement: *forcing, PolicyUID: policy.UID}
+	}
+	if err := annotate(ctx, c.kubeClient, nodePool, apis.ForcingAnnotationKey, record); err != nil {
+		return fmt.Errorf("recording the forced replacement on nodepool %s, %w", nodePool.Name, err)
+	}
+	// A sequence with no status has yet to read the copies.
+	if policy.Spec.Sequence != nil && policy.Status.Sequence == nil {
+		return nil
+	}
+	turn := lo.FromPtr(policy.Status.Sequence).Turn.DeepCopy()
+	if turn != nil {
+		// It changes with every node. Without it a restored turn only times out sooner.
+		turn.ProgressedAt = nil
+	}
+	if err := annotate(ctx, c.kubeClient, nodePool, apis.SequenceAnnotationKey, turn); err != nil {
+		return fmt.Errorf("recording the sequence's turn on nodepool %s, %w", nodePool.Name, err)
+	}
+	return nil
+}
+
+// annotate stores a record as JSON, or removes the annotation if the record is nil.
+func annotate[T forcingRecord | v1alpha1.SequenceTurn](ctx context.Context, kubeClient client.Client, nodePool *karpv1.NodePool, key string, record *T) error {
+	var value []byte
+	if record != nil {
 		var err error
-		if value, err = json.Marshal(forcingRecord{ForcedReplacement: *forcing, PolicyUID: policy.UID}); err != nil {
-			return fmt.Errorf("encoding the forced replacement of nodepool %s, %w", nodePool.Name, err)
+		if value, err = json.Marshal(record); err != nil {
+			return err
 		}
 	}
-	if nodePool.Annotations[apis.ForcingAnnotationKey] == string(value) {
+	if nodePool.Annotations[key] == string(value) {
 		return nil
 	}
 	// Written out, because a computed patch that removes the last annotation removes the whole map.
-	patch, err := json.Marshal(map[string]map[string]map[string]*string{
-		"metadata": {"annotations": {apis.ForcingAnnotationKey: lo.EmptyableToPtr(string(value))}},
-	})
-	if err == nil {
-		err = c.kubeClient.Patch(ctx, nodePool, client.RawPatch(types.MergePatchType, patch))
-	}
+	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: lo.EmptyableToPtr(string(value))}}})
 	if err != nil {
-		return fmt.Errorf("recording the forced replacement on nodepool %s, %w", nodePool.Name, err)
+		return err
 	}
-	return nil
+	return kubeClient.Patch(ctx, nodePool, client.RawPatch(types.MergePatchType, patch))
 }

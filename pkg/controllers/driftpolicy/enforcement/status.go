@@ -34,6 +34,7 @@ func (p *pass) summarize(clk clock.Clock) {
 		s.Drifted += pool.Drifted
 		s.Blocked += pool.Blocked
 		s.Cordoned += pool.Cordoned
+		s.Urgent += pool.Urgent
 	}
 
 	conditions := p.object.StatusConditions(status.WithClock(clk))

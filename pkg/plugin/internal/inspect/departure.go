@@ -116,7 +116,7 @@ func cleanups[T client.Object](kind string, objects []T) []Step {
 	for _, object := range objects {
 		cleaned, _ := object.DeepCopyObject().(T)
 		marks := []string{apis.GovernedByAnnotationKey, apis.PolicyMissingSinceAnnotationKey, apis.PolicyCreatedAtAnnotationKey,
-			apis.StableRevisionAnnotationKey, apis.SpecDigestAnnotationKey, apis.ForcingAnnotationKey, apis.AsleepUntilAnnotationKey}
+			apis.StableRevisionAnnotationKey, apis.SpecDigestAnnotationKey, apis.ForcingAnnotationKey, apis.SequenceAnnotationKey, apis.AsleepUntilAnnotationKey}
 		effects := lo.Filter(marks, func(key string, _ int) bool {
 			_, marked := cleaned.GetAnnotations()[key]
 			delete(cleaned.GetAnnotations(), key)

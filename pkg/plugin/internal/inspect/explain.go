@@ -139,7 +139,7 @@ func (s subject) driftHolds() []Finding {
 	if len(holds) > 0 {
 		holds = append(holds, s.stoppedForce()...)
 	}
-	holds = slices.Concat(s.rebootHolds(), holds, s.poolHolds(s.pool), s.failedReplacements())
+	holds = slices.Concat(s.rebootHolds(), holds, s.poolHolds(s.pool), s.sequenceHolds(), s.failedReplacements())
 	if s.urgent() {
 		holds = slices.DeleteFunc(holds, yieldsToUrgency)
 	}

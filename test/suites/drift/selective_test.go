@@ -1,0 +1,116 @@
+package drift_test
+
+import (
+	"time"
+
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	simaws "github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/environment"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/objects"
+)
+
+// urgencySpecs has two frozen pools. In each, one node runs the old image, and one runs the new and has a request.
+func urgencySpecs() {
+	It("moves only the nodes that an urgent AMIPolicy asks for through a freeze, also after a restart", func() {
+		fleets := []*fleet{newFleet("urgent", 1), newFleet("urgent-static", 1, static)}
+		policy := &v1alpha1.AMIPolicy{ObjectMeta: metav1.ObjectMeta{Name: "urgent"}}
+		policy.Spec.NodeClassSelector.MatchLabels = map[string]string{"images": "urgent"}
+		pin := func(release simaws.Release) []awsv1.AMISelectorTerm {
+			return []awsv1.AMISelectorTerm{{Alias: "al2023@" + release.Version}}
+		}
+		first, second := lo.Must(env.AWS.Publish(simaws.ReleaseOptions{})), lo.Must(env.AWS.Publish(simaws.ReleaseOptions{}))
+		for _, f := range fleets {
+			f.class.Labels["images"], f.class.Spec.AMISelectorTerms = "urgent", pin(first)
+		}
+		env.ExpectApplied(policy)
+		launch(fleets...)
+		for _, f := range fleets {
+			f.govern("maintenance: {" + freezeUntil(time.Now().Add(time.Hour)) + "}")
+			env.ExpectPatched(f.class, func() { f.class.Spec.AMISelectorTerms = pin(second) })
+		}
+		kept := map[*fleet]corev1.Node{}
+		for _, f := range fleets {
+			Eventually(f.drifted).Should(ConsistOf("AMIDrift"))
+			env.ExpectPatched(f.app, func() { f.app.Spec.Replicas = new(int32(2)) })
+			if f.pool.Spec.Replicas != nil {
+				env.ExpectPatched(f.pool, func() { f.pool.Spec.Replicas = new(int64(2)) })
+			}
+			node, _ := lo.Find(f.settled(), func(node corev1.Node) bool { return node.Name != f.original[0].Name })
+			kept[f], f.original = node, append(f.original, node)
+			env.ExpectAnnotated(&node, key, "true")
+			Eventually(f.report).Should(And(HaveField("Drifted", BeEquivalentTo(2)), HaveField("Reason", v1alpha1.DriftPoolMaintenanceClosed)))
+			Expect(f.untouched()).To(HaveLen(2))
+			env.ExpectPatched(f.pool, func() { f.pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "0"}} })
+		}
+
+		env.ExpectAnnotated(policy, apis.UrgentUntilAnnotationKey, time.Now().Add(time.Hour).Format(time.RFC3339))
+		for _, f := range fleets {
+			Eventually(f.report).Should(And(HaveField("Reason", v1alpha1.DriftPoolBlocked), HaveField("Message", ContainSubstring("but not for the 1 of 2 drifted nodes"))))
+		}
+		env.StopController()
+		for _, f := range fleets {
+			Expect(f.untouched()).To(HaveLen(2))
+			env.ExpectPatched(f.pool, func() { f.pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "100%"}} })
+		}
+		env.StartController()
+		for _, f := range fleets {
+			env.EventuallyExpectGone(&f.original[0])
+			Eventually(f.report).Should(And(HaveField("Urgent", BeZero()), HaveField("Reason", v1alpha1.DriftPoolMaintenanceClosed)))
+			Expect(f.untouched()).To(ConsistOf(kept[f].Name))
+		}
+	})
+}
+
+func sequenceSpecs() {
+	const rack = "example.com/rack"
+	dynamic, fixed := newFleet("racks", 2), newFleet("racks-static", 2, static)
+	policy := dynamic.policy("sequence: {label: " + rack + ", pause: 1h}")
+	policy.Spec.NodePoolSelector.MatchLabels = map[string]string{"racked": "true"}
+	sequence := func() v1alpha1.SequenceStatus { return lo.FromPtr(dynamic.status().Sequence) }
+	untouched := func() []string { return append(dynamic.untouched(), fixed.untouched()...) }
+	BeforeAll(func() {
+		dynamic.pool.Labels["racked"], fixed.pool.Labels["racked"] = "true", "true"
+		launch(dynamic, fixed)
+		env.ExpectApplied(policy)
+		Eventually(sequence).Should(HaveField("Reason", v1alpha1.SequenceIdle))
+	})
+
+	It("replaces one value across pools, and remembers its pause through a restart and a recreation", func() {
+		for _, f := range []*fleet{dynamic, fixed} {
+			for i, value := range []string{"a", "b"} {
+				env.ExpectPatched(&f.original[i], func() { f.original[i].Labels[rack] = value })
+			}
+			env.ExpectAnnotated(&f.original[0], key, "true")
+		}
+		Eventually(sequence).Should(HaveField("Turn", HaveValue(HaveField("Value", "a"))))
+		env.ExpectAnnotated(&dynamic.original[1], key, "true")
+		env.ExpectAnnotated(&fixed.original[1], key, "true")
+		env.EventuallyExpectGone(&dynamic.original[0], &fixed.original[0])
+		Eventually(sequence).Should(HaveField("Reason", v1alpha1.SequencePausing))
+		paused := sequence()
+
+		env.StopController()
+		env.Recreate(policy)
+		env.StartController()
+		Eventually(sequence).Should(Equal(paused))
+		Expect(dynamic.report().Reason).To(Equal(v1alpha1.DriftPoolWaitingForTurn))
+		Expect(env.Plugin("explain", fixed.original[1].Name)).To(ContainSubstring("the turn of the nodes with " + rack + "=a"))
+		Expect(untouched()).To(HaveLen(2))
+	})
+
+	It("goes on to the next value after the pause", func() {
+		env.ExpectPatched(policy, func() { policy.Spec.Sequence.Pause = "1s" })
+		Eventually(untouched).Should(BeEmpty())
+		Eventually(sequence).Should(HaveField("Reason", v1alpha1.SequenceIdle))
+		Eventually(func() map[string]string { return environment.Current(env, fixed.pool).Annotations }).ShouldNot(HaveKey(apis.SequenceAnnotationKey))
+	})
+}
