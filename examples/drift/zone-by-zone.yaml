@@ -1,4 +1,4 @@
-# Drifted nodes are replaced on weekday nights, one zone at a time.
+# Nodes are replaced after three weeks, on weekday nights, one zone at a time.
 apiVersion: lifecycle.karpenter.k8s.aws/v1alpha1
 kind: DriftPolicy
 metadata:
@@ -6,6 +6,7 @@ metadata:
 spec:
   nodePoolSelector:
     matchLabels: {team: databases}
+  maxNodeAge: 21d
   sequence:
     label: topology.kubernetes.io/zone
     pause: 10m

@@ -17,4 +17,6 @@ const (
 
 	// DriftReasonRequested is the reason of the Drifted condition that a request gives a NodeClaim.
 	DriftReasonRequested = "DriftRequested"
+	// DriftReasonMaxAge is the reason of the Drifted condition of a NodeClaim that is as old as its DriftPolicy allows.
+	DriftReasonMaxAge = "MaxAgeReached"
 )

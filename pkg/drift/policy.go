@@ -37,6 +37,7 @@ type Policy struct {
 	maintenance schedule.Calendar
 	cordon      *cordonRule
 	force       *forceRule
+	maxNodeAge  time.Duration
 	sequence    *sequenceRule
 }
 
@@ -56,15 +57,16 @@ type forceRule struct {
 // NewPolicy parses one DriftPolicy.
 func NewPolicy(object *v1alpha1.DriftPolicy) *Policy {
 	p := &Policy{Name: object.Name, created: object.CreationTimestamp.Time}
-	var selectorErr, maintenanceErr, cordonErr, forceErr, sequenceErr error
+	var selectorErr, maintenanceErr, cordonErr, forceErr, ageErr, sequenceErr error
 	p.selector, selectorErr = parseSelector(object.Spec.NodePoolSelector)
 	p.maintenance, maintenanceErr = schedule.NewCalendar(object.Spec.Maintenance)
 	p.cordon, cordonErr = parseCordon(object.Spec.Cordon)
 	p.force, forceErr = parseForce(object.Spec.Force, lo.FromPtr(object.Spec.Maintenance))
+	p.maxNodeAge, ageErr = parseAtLeastAMinute(object.Spec.MaxNodeAge)
 	p.sequence, sequenceErr = parseSequence(object.Spec.Sequence)
 	p.Invalid = cmp.Or(
 		within("nodePoolSelector: ", selectorErr), within("maintenance.", maintenanceErr), within("cordon.", cordonErr), within("force.", forceErr),
-		within("sequence.", sequenceErr),
+		within("maxNodeAge: ", ageErr), within("sequence.", sequenceErr),
 	)
 	return p
 }

@@ -166,6 +166,7 @@ func (r *roll) act(random *rand.Rand) (values []string) {
 
 func TestABadAgeOrSequenceIsInvalid(t *testing.T) {
 	for spec, message := range map[string]string{
+		"maxNodeAge: 0.5m":                      `maxNodeAge: "0.5m" is less than a node needs`,
 		"sequence: {label: a b}":                `sequence.label: "a b" is not the key of a label`,
 		"sequence: {label: zone, pause: soon}":  "sequence.pause: ",
 		"sequence: {label: zone, timeout: '0'}": "sequence.timeout: ",

@@ -25,12 +25,17 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
 )
 
-// newDriftRequests wires karpenter.sh/drift-requested, which needs none of our kinds.
+// newDriftRequests wires karpenter.sh/drift-requested, which needs none of our kinds, and maxNodeAge, which shares its alarms.
 func newDriftRequests(_ context.Context, a *assembly) (feature, error) {
+	policies, err := optional.For(a.kinds, &v1alpha1.DriftPolicy{})
+	if err != nil {
+		return feature{}, err
+	}
 	alarms := requesteddrift.NewAlarms(clock.RealClock{})
 	return feature{
 		decorateCloudProvider: func(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
-			return requesteddrift.Decorate(inner, a.GetClient(), a.Clock, a.EventRecorder, alarms)
+			requested := requesteddrift.Decorate(inner, a.GetClient(), a.Clock, a.EventRecorder, alarms)
+			return requesteddrift.WithMaxAge(requested, a.GetClient(), policies, a.Clock, alarms)
 		},
 		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
 			for _, c := range intake.NewControllers(a.GetClient(), a.Clock, a.EventRecorder) {
@@ -40,7 +45,10 @@ func newDriftRequests(_ context.Context, a *assembly) (feature, error) {
 				watchingNodes := extend.WithWatch(upstream, func(m manager.Manager) source.Source {
 					return requesteddrift.NodeSource(m.GetCache(), m.GetClient(), a.cloudProvider)
 				})
-				return extend.WithWatch(watchingNodes, func(manager.Manager) source.Source { return alarms })
+				watchingAges := extend.WithWatch(watchingNodes, func(m manager.Manager) source.Source {
+					return requesteddrift.MaxAgeSource(policies, m.GetClient())
+				})
+				return extend.WithWatch(watchingAges, func(manager.Manager) source.Source { return alarms })
 			})
 		},
 	}, nil

@@ -236,6 +236,18 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              maxNodeAge:
+                description: MaxNodeAge drifts a node at this age. Unlike expireAfter,
+                  the replacement comes first, and budgets and windows apply.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: write at least a minute, in minutes, hours or days, like
+                    21d
+                  rule: self.matches('[1-9][0-9.]* *([hHdD]|m($|[^s]))')
+                - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                  rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                    *)+) *$')
               nodePoolSelector:
                 description: NodePoolSelector selects NodePools by their own labels;
                   {} selects all. Of two policies that select a pool, the older governs

@@ -52,6 +52,10 @@ type DriftPolicySpec struct {
 	// Force replaces drifted nodes that are held, one per pool at a time.
 	// +optional
 	Force *DriftForce `json:"force,omitempty"`
+	// MaxNodeAge drifts a node at this age. Unlike expireAfter, the replacement comes first, and budgets and windows apply.
+	// +kubebuilder:validation:XValidation:rule=`self.matches('[1-9][0-9.]* *([hHdD]|m($|[^s]))')`,message="write at least a minute, in minutes, hours or days, like 21d"
+	// +optional
+	MaxNodeAge Duration `json:"maxNodeAge,omitempty"`
 	// Sequence replaces the drifted nodes of one value of a label at a time, across the policy's pools.
 	// +optional
 	Sequence *DriftSequence `json:"sequence,omitempty"`

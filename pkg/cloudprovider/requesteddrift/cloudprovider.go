@@ -75,8 +75,12 @@ func (d *decorator) IsDrifted(ctx context.Context, nodeClaim *karpv1.NodeClaim) 
 }
 
 func driftedOnRequest(nodeClaim *karpv1.NodeClaim) bool {
+	return driftedFor(nodeClaim, apis.DriftReasonRequested)
+}
+
+func driftedFor(nodeClaim *karpv1.NodeClaim, reason string) bool {
 	drifted := nodeClaim.StatusConditions(status.WithObservedOnly()).Get(karpv1.ConditionTypeDrifted)
-	return drifted.IsTrue() && drifted.Reason == apis.DriftReasonRequested
+	return drifted.IsTrue() && drifted.Reason == reason
 }
 
 // Create keeps a request from replacing its own replacements. A NodeClaim created in the same second as a request,

@@ -30,6 +30,8 @@ func manifestSpecs() {
 		Entry("with a duration in words", "nodePoolSelector: {}, force: {after: 1 week}", "write a duration like"),
 		Entry("with more than all nodes", "nodePoolSelector: {}, cordon: {maxNodes: 101%}", "up to 100%"),
 		Entry("with a negative cap", "nodePoolSelector: {}, cordon: {maxNodes: -1}", "write a number of nodes"),
+		Entry("with an age of nothing", "nodePoolSelector: {}, maxNodeAge: 0d", "write at least a minute"),
+		Entry("with an age in seconds", "nodePoolSelector: {}, maxNodeAge: 30s", "write at least a minute"),
 		Entry("with a sequence by no label", "nodePoolSelector: {}, sequence: {pause: 10m}", "label: Required value"),
 		Entry("with a freeze in no zone", `nodePoolSelector: {}, maintenance: {freezes: [{start: "2026-12-20 00:00", end: "2027-01-04T00:00:00Z"}]}`, "with a zone"),
 	)

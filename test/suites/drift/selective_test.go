@@ -72,14 +72,16 @@ func urgencySpecs() {
 
 func sequenceSpecs() {
 	const rack = "example.com/rack"
-	dynamic, fixed := newFleet("racks", 2), newFleet("racks-static", 2, static)
+	// The node of the first pool ages while the others take their turns.
+	aging, dynamic, fixed := newFleet("aging", 1), newFleet("racks", 2), newFleet("racks-static", 2, static)
 	policy := dynamic.policy("sequence: {label: " + rack + ", pause: 1h}")
 	policy.Spec.NodePoolSelector.MatchLabels = map[string]string{"racked": "true"}
 	sequence := func() v1alpha1.SequenceStatus { return lo.FromPtr(dynamic.status().Sequence) }
 	untouched := func() []string { return append(dynamic.untouched(), fixed.untouched()...) }
 	BeforeAll(func() {
 		dynamic.pool.Labels["racked"], fixed.pool.Labels["racked"] = "true", "true"
-		launch(dynamic, fixed)
+		launch(aging, dynamic, fixed)
+		aging.govern("maxNodeAge: 1m, maintenance: {" + freezeUntil(time.Now().Add(time.Hour)) + "}")
 		env.ExpectApplied(policy)
 		Eventually(sequence).Should(HaveField("Reason", v1alpha1.SequenceIdle))
 	})
@@ -112,5 +114,19 @@ func sequenceSpecs() {
 		Eventually(untouched).Should(BeEmpty())
 		Eventually(sequence).Should(HaveField("Reason", v1alpha1.SequenceIdle))
 		Eventually(func() map[string]string { return environment.Current(env, fixed.pool).Annotations }).ShouldNot(HaveKey(apis.SequenceAnnotationKey))
+	})
+
+	It("drifts a node at maxNodeAge, and replaces it when maintenance opens", func() {
+		Eventually(aging.drifted).Should(ConsistOf(apis.DriftReasonMaxAge))
+		claim := env.NodeClaims(objects.InPool(aging.pool))[0]
+		Expect(claim.StatusConditions().Get(karpv1.ConditionTypeDrifted).LastTransitionTime.Sub(claim.CreationTimestamp.Time)).To(BeNumerically(">=", time.Minute))
+		Expect(env.Plugin("explain", claim.Name)).To(ContainSubstring("maxNodeAge"))
+		Expect(aging.untouched()).To(HaveLen(1))
+
+		opened := aging.govern("maxNodeAge: 1m")
+		env.EventuallyExpectEvent(opened, "MaxNodeAgeTooShort")
+		env.EventuallyExpectGone(&aging.original[0])
+		aging.govern("maxNodeAge: 21d")
+		env.EventuallyExpectReady(aging.app)
 	})
 }

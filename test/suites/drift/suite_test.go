@@ -46,7 +46,7 @@ var _ = Describe("Drift", Ordered, ContinueOnFailure, func() {
 			Describe("force", forcing.specs)
 		})
 		Describe("urgency", urgencySpecs)
-		Describe("sequence", sequenceSpecs)
+		Describe("sequence and age", sequenceSpecs)
 		Describe("manifests", manifestSpecs)
 	})
 })

@@ -104,6 +104,9 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	p.summarize(c.clock)
+	if warning := p.policy.ChurnWarning(); warning != "" {
+		c.recorder.Publish(churnEvent(p.object, warning))
+	}
 
 	if err := c.writeStatus(ctx, p); apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil

@@ -54,6 +54,17 @@ func forceFailedEvent(policy *v1alpha1.DriftPolicy, node drift.Node, cause error
 	}
 }
 
+func churnEvent(policy *v1alpha1.DriftPolicy, warning string) events.Event {
+	return events.Event{
+		InvolvedObject: policy,
+		Type:           corev1.EventTypeWarning,
+		Reason:         "MaxNodeAgeTooShort",
+		Message:        warning + "; raise it, to 21d for example",
+		DedupeValues:   []string{string(policy.UID), warning},
+		DedupeTimeout:  time.Hour,
+	}
+}
+
 func timedOutEvent(policy *v1alpha1.DriftPolicy, warning string) events.Event {
 	return events.Event{InvolvedObject: policy, Type: corev1.EventTypeWarning, Reason: "DriftSequenceTimedOut", Message: warning}
 }

@@ -29,6 +29,7 @@ var driftCauses = map[string]string{
 	"NodePoolDrifted":          "its NodePool's template has been edited",
 	"RequirementsDrifted":      "it no longer meets its NodePool's requirements",
 	"InstanceTypeNotFound":     "its instance type is no longer offered",
+	apis.DriftReasonMaxAge:     "it has reached the maxNodeAge of its DriftPolicy",
 }
 
 func (s subject) causes() []Finding {
@@ -59,7 +60,7 @@ func (s subject) notes() []Finding {
 	if leaving(s.claim) {
 		return slices.Concat(s.policyNotes(), cordonNotes(s.node))
 	}
-	return slices.Concat(s.requestNotes(), s.policyNotes(), cordonNotes(s.node), s.releaseNotes(), s.classNotices(), s.upstreamNotes())
+	return slices.Concat(s.requestNotes(), s.ageNotes(), s.policyNotes(), cordonNotes(s.node), s.releaseNotes(), s.classNotices(), s.upstreamNotes())
 }
 
 // annotated returns the objects that can carry a request for this node, by kind.

@@ -74,6 +74,7 @@ func (c *Cluster) Diagnose(installed Installation) []Check {
 		problemsOr(c.permissionProblems(installed.Warnings), "Permissions", "the controller has reported no permission error"),
 		problemsOr(slices.Concat(c.objectProblems(), c.classProblems()), "Objects", "no policy, binding, schedule or EC2NodeClass reports a conflict or a fault"),
 		problemsOr(c.orphanedMarks(), "Marks", "every mark and cordon of ours has its owner"),
+		c.checkMaxNodeAges(),
 		lo.Map(c.notices(), func(notice Finding, _ int) Check { return Check{SeverityWarning, notice} }),
 	)
 }
