@@ -61,9 +61,9 @@ func (p *Policy) PlanCordons(pool Pool, now time.Time) Cordons {
 		return nil
 	}
 	chosen := longestDriftedFirst(lo.Filter(pool.Nodes, func(n Node, _ int) bool { return n.drifted() && n.Cordon() != Cordon{} }))
-	// A cordon sends pods to new nodes, which is the change that a closed window or budget forbids.
+	// A cordon sends pods to new nodes, which is the change that a closed window or budget forbids, as does a halted trial.
 	// It waits for no turn: a node that is blocked gets none until it has emptied.
-	if !pool.BudgetClosed && pool.cannotLaunch() == "" {
+	if !pool.BudgetClosed && pool.Halt == "" && pool.cannotLaunch() == "" {
 		chosen = append(chosen, lo.Filter(pool.blockedNodes(), func(n Node, _ int) bool { return p.openFor(n, now) && n.wouldEmptyOut() })...)
 	}
 	cordon := Cordon{Mode: p.cordon.mode}

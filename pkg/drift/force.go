@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -50,6 +51,8 @@ func (p *Policy) describe(pool Pool, now time.Time) Report {
 		return reportf(v1alpha1.DriftPoolMaintenanceClosed, "maintenance is %s", p.Maintenance(now))
 	case pool.cannotLaunch() != "":
 		return reportf(v1alpha1.DriftPoolBlocked, "no replacement can launch while %s", pool.cannotLaunch())
+	case pool.Halt != "":
+		return reportf(v1alpha1.DriftPoolBlocked, "no node is replaced while %s", pool.Halt)
 	case len(blocked) > 0:
 		return reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s", blocked[0].Name, blocked[0].Holds)
 	case pool.BudgetClosed:
@@ -69,7 +72,8 @@ func (p *Policy) chooseToForce(pool Pool, now time.Time) (*Node, Report) {
 	if len(forceable) == 0 {
 		return nil, reportf(v1alpha1.DriftPoolBlocked, "node %s is held: %s, which force honours", blocked[0].Name, blocked[0].Holds.Budget)
 	}
-	// A node that waits for its turn or its window must not keep those waiting that do not.
+	// A node that waits for a trial, its turn or its window must not keep those waiting that do not.
+	forceable = prefer(forceable, func(n Node) bool { return pool.haltsForce(n) == "" })
 	forceable = prefer(forceable, p.inTurn)
 	if r.waitForWindow(now) != "" {
 		forceable = prefer(forceable, func(n Node) bool { return r.skipsWindows(n, now) })
@@ -128,6 +132,8 @@ func waitForRoom(pool Pool, node Node) string {
 	switch {
 	case pool.cannotLaunch() != "":
 		return "because no replacement can launch while " + pool.cannotLaunch()
+	case pool.haltsForce(node) != "":
+		return "while " + pool.haltsForce(node)
 	case node.deleting() && (node.Initialized || !pool.BudgetClosed):
 		// It has used its share of the budget already. An uninitialized node has no share, and waits only while there are none.
 		return ""
@@ -153,13 +159,13 @@ func (p *Policy) Forces() (forces, ignoresBudgets bool) {
 }
 
 // MayEvict reports whether the pods that hold a forced node may be evicted now, or else why not. It requires Forces.
-// A window that closes does not stop a replacement that has started. A freeze does, and so does a pool that cannot launch.
+// A window that closes does not stop a replacement that has started. A freeze does, as do a halted trial and a pool that cannot launch.
 func (p *Policy) MayEvict(pool Pool, forcing *v1alpha1.ForcedReplacement, now time.Time) (bool, Report) {
 	node, _ := lo.Find(pool.Nodes, func(n Node) bool { return n.NodeClaim == forcing.NodeClaim })
 	if freezes := p.force.freezes.At(now); freezes.Frozen && !node.UrgentUntil.After(now) {
 		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay until the freeze ends at %s", forcing.Node, words.Time(freezes.Until))
 	}
-	if cause := pool.cannotLaunch(); cause != "" {
+	if cause := cmp.Or(pool.cannotLaunch(), pool.haltsForce(node)); cause != "" {
 		return false, reportf(v1alpha1.DriftPoolForcing, "node %s is terminating; the pods that hold it stay while %s", forcing.Node, cause)
 	}
 	// A freeze or a pause can keep a forced node until its turn is over.

@@ -23,7 +23,11 @@ type Pool struct {
 	Budget int
 	// BudgetClosed says that they allow none even while no node is being disrupted.
 	BudgetClosed bool
-	Nodes        []Node
+	// Halt says why an AMIPolicy's trial lets no node of the pool be replaced now, or is empty.
+	Halt string
+	// HaltUnknown says that an AMIPolicy governs the pool's class, and cannot be read.
+	HaltUnknown bool
+	Nodes       []Node
 	// Sequence is where the policy's sequence stands, once Deal has been called.
 	Sequence v1alpha1.SequenceStatus
 }
@@ -46,6 +50,8 @@ type Node struct {
 	Tainted bool
 	// UrgentUntil is zero unless an AMIPolicy with urgent-until asks for the drifted node's replacement.
 	UrgentUntil time.Time
+	// Failed says that it counts as a failure in an AMIPolicy's trial. It is known during a Halt only.
+	Failed bool
 	// SequenceValue is its value of the label of the policy's sequence. Deal sets InTurn.
 	SequenceValue string
 	InTurn        bool
@@ -88,6 +94,15 @@ func (p Pool) cannotLaunch() string {
 	default:
 		return ""
 	}
+}
+
+// haltsForce says why a node's pods may not be moved, or is empty. The pods of a failed node may be what halts the
+// trial, so one that is already terminating does not wait.
+func (p Pool) haltsForce(node Node) string {
+	if node.Failed && node.deleting() {
+		return ""
+	}
+	return lo.Ternary(p.HaltUnknown, "the AMIPolicy of the NodePool's EC2NodeClass cannot be read", p.Halt)
 }
 
 // blockedNodes returns the longest drifted first, which is the order of upstream's queue.

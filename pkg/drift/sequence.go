@@ -63,9 +63,10 @@ func (p *Policy) movable(pool *Pool, node Node, now time.Time) bool {
 	case !node.drifted() || pool.cannotLaunch() != "":
 		return false
 	case node.blocked():
-		return p.force != nil && p.force.overrides(node.Holds) && p.force.waitForTime(node, now) == "" && (node.deleting() || !pool.BudgetClosed)
+		return p.force != nil && p.force.overrides(node.Holds) && pool.haltsForce(node) == "" &&
+			p.force.waitForTime(node, now) == "" && (node.deleting() || !pool.BudgetClosed)
 	default:
-		return node.Initialized && !node.deleting() && !pool.BudgetClosed && p.openFor(node, now)
+		return node.Initialized && !node.deleting() && !pool.BudgetClosed && pool.Halt == "" && p.openFor(node, now)
 	}
 }
 

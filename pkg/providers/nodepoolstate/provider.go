@@ -59,11 +59,12 @@ func (p *Provider) ObserveInSequence(ctx context.Context, nodePool *karpv1.NodeP
 	})
 	if pool.Count().Drifted > 0 {
 		pool.Budget, pool.BudgetClosed = p.budget(ctx, nodePool, pool)
+		p.observeTrials(ctx, nodePool, &pool)
 	}
 	return pool, err
 }
 
-// ObserveNodes is ObserveInSequence without the holds and the budget, for upstream's loop, which works those out itself.
+// ObserveNodes is ObserveInSequence without the holds, the budget and the trials, for upstream's loop, which works those out itself.
 func (p *Provider) ObserveNodes(ctx context.Context, nodePool *karpv1.NodePool, label string) (drift.Pool, error) {
 	return p.observe(ctx, nodePool, label, func(*karpv1.NodeClaim, *corev1.Node) (drift.Holds, error) { return drift.Holds{}, nil })
 }

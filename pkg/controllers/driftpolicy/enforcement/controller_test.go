@@ -48,7 +48,7 @@ func newScene(t *testing.T, intercept interceptor.Funcs) *scene {
 // reconcile builds a new controller each time, so every step is also a restart.
 func (s *scene) reconcile(policy string) error {
 	usage := func(context.Context, string) (int, int, bool) { return 2, 0, s.synced }
-	controller := enforcement.NewController(s, s, s.Policies, nodepoolstate.NewProvider(s, s, usage, s.Clock), s.Clock, s)
+	controller := enforcement.NewController(s, s, s.Policies, nodepoolstate.NewProvider(s, s, usage, s.Clock).WithAMIPolicies(s.AMIPolicies), s.Clock, s)
 	_, err := controller.Reconcile(s.ctx, reconcile.Request{NamespacedName: client.ObjectKey{Name: policy}})
 	return err
 }

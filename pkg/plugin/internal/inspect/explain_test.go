@@ -28,6 +28,12 @@ func (f *fixture) stopForce() {
 	f.DriftPolicies[0].Status.NodePools = []v1alpha1.DriftPoolStatus{{Name: "web", Reason: v1alpha1.DriftPoolReplacementNotReady}}
 }
 
+func (f *fixture) haltTrialIn(pool string) {
+	candidate := &v1alpha1.Candidate{Release: v1alpha1.Release{Name: "v3"}, Trial: v1alpha1.Trial{Halted: true}, NodePools: []string{pool}}
+	f.AMIPolicies = []*v1alpha1.AMIPolicy{{ObjectMeta: called("images")}}
+	f.AMIPolicies[0].Status.NodeClasses = []v1alpha1.Rollout{{Name: f.class.Name, UID: f.class.UID, Candidate: candidate}}
+}
+
 func reboot(claim *karpv1.NodeClaim) {
 	claim.SetConditions(nil)
 	set(claim, karpv1.ConditionTypeRebooting, metav1.ConditionTrue, "Rebooting", "")
@@ -70,7 +76,9 @@ func TestExplainNamesWhatHoldsADriftedNode(t *testing.T) {
 		"an invalid policy": {func(f *fixture) {
 			f.addDriftPolicy(v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h", TimeZone: "Mars/Olympus"}}})
 		}, []string{"^InvalidSpec: .*Mars/Olympus"}},
-		"a mark without its policy": {func(f *fixture) { f.pool.Annotations[apis.GovernedByAnnotationKey] = "DriftPolicy/gone" }, []string{"^PolicyUnreadable: .*gone"}},
+		"a halted trial":                 {func(f *fixture) { f.haltTrialIn("web") }, []string{"^AwaitingVerdict: .*AMIPolicy images .*signs of failure on v3"}},
+		"a halted trial in another pool": {func(f *fixture) { f.haltTrialIn("canary") }, nil},
+		"a mark without its policy":      {func(f *fixture) { f.pool.Annotations[apis.GovernedByAnnotationKey] = "DriftPolicy/gone" }, []string{"^PolicyUnreadable: .*gone"}},
 		"a pause": {func(f *fixture) { f.pool.Annotations[apis.PausedUntilAnnotationKey] = "2026-12-26T00:00:00+01:00" },
 			[]string{"^Paused: .*until 2026-12-25T23:00:00Z.*paused-until-$"}},
 		"a pause and sleep": {func(f *fixture) {

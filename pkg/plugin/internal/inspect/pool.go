@@ -10,6 +10,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -25,7 +26,17 @@ const (
 
 // poolHolds keep every drifted node of a pool.
 func (c *Cluster) poolHolds(pool *karpv1.NodePool) []Finding {
-	return slices.Concat(c.launchHolds(pool), c.maintenanceHolds(pool), c.budgetHolds(pool))
+	return slices.Concat(c.launchHolds(pool), c.maintenanceHolds(pool), c.trialHolds(pool), c.budgetHolds(pool))
+}
+
+// trialHolds say that an AMIPolicy moves no further node until it knows more of a revision.
+func (c *Cluster) trialHolds(pool *karpv1.NodePool) []Finding {
+	why := release.DriftHeld(c.AMIPolicies, pool)
+	if why == "" {
+		return nil
+	}
+	return []Finding{{Reason: string(v1alpha1.RolloutAwaitingVerdict), Message: fmt.Sprintf("no node of NodePool %s is replaced or forced while %s", pool.Name, why),
+		Fix: "wait, or see which pod or check it waits for: kubectl karpenter status"}}
 }
 
 // launchHolds say why a pool launches nothing.

@@ -10,12 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 )
 
-// WithAMIPolicies returns a Provider that also observes which nodes an AMIPolicy has made urgent.
+// WithAMIPolicies returns a Provider that also observes which nodes an AMIPolicy has made urgent, and which pools it has halted.
 func (p *Provider) WithAMIPolicies(amiPolicies v1alpha1.Store[*v1alpha1.AMIPolicy]) *Provider {
 	with := *p
 	with.amiPolicies = amiPolicies
@@ -50,5 +53,30 @@ func (p *Provider) urgency(ctx context.Context) func(*karpv1.NodeClaim) time.Tim
 		}
 		until, _ := release.Urgent(policies(), class, nodeClaim, p.clock.Now())
 		return until
+	}
+}
+
+// observeTrials adds whether an AMIPolicy has halted the pool, and which of its nodes have failed.
+func (p *Provider) observeTrials(ctx context.Context, nodePool *karpv1.NodePool, pool *drift.Pool) {
+	if p.amiPolicies == nil {
+		return
+	}
+	policies, err := p.amiPolicies.List(ctx)
+	if err != nil {
+		class := &awsv1.EC2NodeClass{}
+		err = p.cached.Get(ctx, client.ObjectKey{Name: lo.FromPtr(nodePool.Spec.Template.Spec.NodeClassRef).Name}, class, client.UnsafeDisableDeepCopy)
+		_, marked := governance.Governor(class, v1alpha1.AMIPolicyKind)
+		pool.HaltUnknown = marked || client.IgnoreNotFound(err) != nil
+		return
+	}
+	if pool.Halt = release.DriftHeld(policies, nodePool); pool.Halt == "" {
+		return
+	}
+	rollouts := lo.FlatMap(policies, func(policy *v1alpha1.AMIPolicy, _ int) []v1alpha1.Rollout { return policy.Status.NodeClasses })
+	for i := range pool.Nodes {
+		node := health.Node{Name: pool.Nodes[i].NodeClaim}
+		pool.Nodes[i].Failed = lo.SomeBy(rollouts, func(rollout v1alpha1.Rollout) bool {
+			return health.Counts(lo.FromPtr(rollout.Candidate).Trial, node) || health.Counts(lo.FromPtr(rollout.Probation), node)
+		})
 	}
 }
