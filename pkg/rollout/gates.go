@@ -8,15 +8,13 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-	"k8s.io/utils/clock"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/budgets"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/governance"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
 // claim says why the group is not the binding's. Bindings share their hooks' names, so one takes a group only when
@@ -118,10 +116,12 @@ func (g *groupPlan) budget() *wait {
 	case g.allowedByBudgets() > 0:
 		return nil
 	}
+	if _, err := budgets.Allowed(pool.Spec.Disruption.Budgets, g.budgetSize(), g.now); err != nil {
+		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, "a budget of NodePool %s is invalid, which stops all disruption; correct it with kubectl edit nodepool %[1]s: %[2]s", pool.Name, err)
+	}
 	waiting := report.Waiting(v1alpha1.NodeGroupAwaitingBudget, "the budgets of NodePool %s allow no disruption for Drifted", pool.Name)
-	if budget := g.zeroBudget(); budget.Open && !budget.Until.IsZero() {
-		waiting.Message += " until " + words.Time(budget.Until)
-		waiting.Until = budget.Until
+	if waiting.Until = budgets.NextOpen(pool.Spec.Disruption.Budgets, g.budgetSize(), g.now); !waiting.Until.IsZero() {
+		waiting.Message += " until " + words.Time(waiting.Until)
 	}
 	return waiting
 }
@@ -131,32 +131,11 @@ func (g *groupPlan) allowedByBudgets() int {
 	if g.plan.observed.NodePool == nil || g.recalling() {
 		return math.MaxInt32
 	}
-	return g.plan.observed.NodePool.MustGetAllowedDisruptions(stoppedClock{now: g.now}, max(1, int(g.Size.Desired)), karpv1.DisruptionReasonDrifted)
+	allowed, _ := budgets.Allowed(g.plan.observed.NodePool.Spec.Disruption.Budgets, g.budgetSize(), g.now)
+	return allowed
 }
 
-// zeroBudget is open while a budget of zero is in force. Until is when that changes, or zero if that is not known.
-func (g *groupPlan) zeroBudget() schedule.State {
-	var windows []v1alpha1.Window
-	for _, budget := range lo.FromPtr(g.plan.observed.NodePool).Spec.Disruption.Budgets {
-		if strings.Trim(budget.Nodes, "0%") != "" || (budget.Reasons != nil && !slices.Contains(budget.Reasons, karpv1.DisruptionReasonDrifted)) {
-			continue
-		}
-		windows = append(windows, v1alpha1.Window{Schedule: lo.FromPtr(budget.Schedule), Duration: v1alpha1.Duration(lo.FromPtr(budget.Duration).Duration.String())})
-	}
-	calendar, err := schedule.NewCalendar(&v1alpha1.Maintenance{Windows: windows})
-	if err != nil || len(windows) == 0 {
-		return schedule.State{}
-	}
-	return calendar.At(g.now)
-}
-
-// stoppedClock gives upstream's budget code the time of the observation.
-type stoppedClock struct {
-	clock.RealClock
-	now time.Time
-}
-
-func (c stoppedClock) Now() time.Time { return c.now }
+func (g *groupPlan) budgetSize() int { return max(1, int(g.Size.Desired)) }
 
 // surge is how many instances may be replaced at once.
 func (g *groupPlan) surge() int {

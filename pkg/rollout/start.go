@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/budgets"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
@@ -128,7 +129,7 @@ func (g *groupPlan) awaitUpdatable() *wait {
 	return nil
 }
 
-// updateFits holds an update that would run past the window or into a budget of zero, because EKS cannot stop one.
+// updateFits holds an update that would run past the window or into a budget that is too small for it, because EKS cannot stop one.
 func (g *groupPlan) updateFits() *wait {
 	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
 	if g.recalling() {
@@ -139,8 +140,9 @@ func (g *groupPlan) updateFits() *wait {
 	if end := g.plan.rules.calendar.At(g.now).Until; tooSoon(end) && !g.urgent() {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingWindow, advice, "maintenance closes", words.Time(end), estimate)
 	}
-	if start := g.zeroBudget().Until; tooSoon(start) {
-		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of 0 begins", words.Time(start), estimate)
+	atOnce := max(1, int(min(g.Managed.MaxUnavailable, g.Size.Desired)))
+	if start := budgets.NextBelow(lo.FromPtr(g.plan.observed.NodePool).Spec.Disruption.Budgets, g.budgetSize(), atOnce, g.now); tooSoon(start) {
+		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of less than "+words.Count(atOnce, "node")+" begins", words.Time(start), estimate)
 	}
 	return nil
 }

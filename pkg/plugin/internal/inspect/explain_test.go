@@ -66,6 +66,9 @@ func TestExplainNamesWhatHoldsADriftedNode(t *testing.T) {
 			f.pool.Spec.Disruption.Budgets = append(f.pool.Spec.Disruption.Budgets,
 				karpv1.Budget{Nodes: "0", Schedule: new("0 9 * * mon-fri"), Duration: &metav1.Duration{Duration: 8 * time.Hour}})
 		}, []string{`budgets\[1\].* allows none until 2026-12-25T17:00:00Z`}},
+		"a schedule that only upstream's cron takes": {func(f *fixture) {
+			f.pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "0", Schedule: new("0 9 1-7 * FRI"), Duration: &metav1.Duration{Duration: 8 * time.Hour}}}
+		}, []string{`allows none until 2026-12-25T17:00:00Z`}},
 		"a budget for another reason": {func(f *fixture) {
 			f.pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "0", Reasons: []karpv1.DisruptionReason{karpv1.DisruptionReasonEmpty}}}
 		}, nil},

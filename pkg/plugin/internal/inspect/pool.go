@@ -3,12 +3,12 @@ package inspect
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/budgets"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/release"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
@@ -127,7 +127,7 @@ func (c *Cluster) budgetHoldsGiven(pool *karpv1.NodePool, nodes int, spent []str
 			hold.Message = fmt.Sprintf("%s allows %s at a time, and is used up by %s", name, words.Count(allowed, "node"), sample(spent))
 		default:
 			hold.Message = name + " allows none"
-			if hold.Until = c.budgetEnd(budget); !hold.Until.IsZero() {
+			if hold.Until = budgets.NextOpen([]karpv1.Budget{budget}, nodes, c.Now).UTC(); !hold.Until.IsZero() {
 				hold.Message += " until " + words.Time(hold.Until)
 			}
 		}
@@ -155,19 +155,6 @@ func (c *Cluster) budgetUse(pool *karpv1.NodePool) (nodes int, spent []string) {
 		}
 	}
 	return nodes, spent
-}
-
-// budgetEnd is when a budget's schedule lets go, or zero if that is not known. It is a window in UTC that forbids.
-func (c *Cluster) budgetEnd(budget karpv1.Budget) time.Time {
-	if budget.Schedule == nil || budget.Duration == nil {
-		return time.Time{}
-	}
-	window := v1alpha1.Window{Schedule: *budget.Schedule, Duration: v1alpha1.Duration(budget.Duration.Duration.String())}
-	calendar, err := schedule.NewCalendar(&v1alpha1.Maintenance{Windows: []v1alpha1.Window{window}})
-	if err != nil {
-		return time.Time{}
-	}
-	return calendar.At(c.Now).Until.UTC()
 }
 
 func (c *Cluster) driftStatusOf(pool *karpv1.NodePool) (policyName string, status v1alpha1.DriftPoolStatus) {
