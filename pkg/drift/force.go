@@ -141,6 +141,8 @@ func waitForRoom(pool Pool, node Node) string {
 		return "for the replacement that Karpenter has started for this node"
 	case pool.Budget <= 0:
 		return "for the NodePool's budgets to allow a disruption for Drifted"
+	case pool.UpstreamChoosing:
+		return "for Karpenter to finish choosing nodes to disrupt"
 	case serving < pool.Replicas:
 		return fmt.Sprintf("for the static NodePool to have its %d nodes ready; it has %d", pool.Replicas, serving)
 	default:

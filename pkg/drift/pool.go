@@ -23,6 +23,8 @@ type Pool struct {
 	Budget int
 	// BudgetClosed says that they allow none even while no node is being disrupted.
 	BudgetClosed bool
+	// UpstreamChoosing says that Karpenter is choosing nodes to disrupt, and may be about to spend the Budget.
+	UpstreamChoosing bool
 	// Halt says why an AMIPolicy's trial lets no node of the pool be replaced now, or is empty.
 	Halt string
 	// HaltUnknown says that an AMIPolicy governs the pool's class, and cannot be read.

@@ -44,11 +44,10 @@ func (p *Policy) Advance(last *v1alpha1.SequenceTurn, pools []*Pool, census Cens
 		if p.keepOpen(turn, pools, now) {
 			return p.replacing(turn, pools, now), ""
 		}
-		missing := shortfall(turn, census, now)
-		if status, waiting := p.windDown(turn, missing, now); waiting {
-			return status, ""
+		if status, waiting := p.windDown(turn, shortfall(turn, census, now), now); waiting {
+			return p.retryIfStopped(status, pools, now), ""
 		}
-		warning = p.leftBehind(turn, pools, missing, now)
+		warning = p.leftBehind(turn, pools, now)
 	}
 	value, found := p.nextValue(last, pools, now)
 	if !found {
@@ -98,14 +97,18 @@ func (p *Policy) replacing(turn *v1alpha1.SequenceTurn, pools []*Pool, now time.
 	return standing(turn, v1alpha1.SequenceReplacing, "Karpenter replaces them (%d left)", len(left))
 }
 
-// windDown waits for the moved pods, and then for the pause.
+// windDown waits for the moved pods, however long that takes, and then for the pause.
 func (p *Policy) windDown(turn *v1alpha1.SequenceTurn, missing string, now time.Time) (status v1alpha1.SequenceStatus, waiting bool) {
 	if turn.EndedAt == nil {
 		turn.EndedAt = new(kube.Stamp(now))
 	}
-	if limit := turn.EndedAt.Add(p.sequence.timeout); missing != "" && now.Before(limit) {
+	if missing != "" {
 		turn.PausedAt = nil
-		return standing(turn, v1alpha1.SequenceWaitingForPods, "the next waits for the moved pods, at the latest until %s: %s", words.Time(limit), missing), true
+		if now.Before(turn.EndedAt.Add(p.sequence.timeout)) {
+			return standing(turn, v1alpha1.SequenceWaitingForPods, "the next waits for the moved pods: %s", missing), true
+		}
+		return standing(turn, v1alpha1.SequenceReplacementNotReady,
+			"no other starts, because %s; repair or scale down the workload, or to go on regardless, remove sequence and add it again", missing), true
 	}
 	if turn.PausedAt == nil {
 		// Rounded up, so that even with no pause the turn is seen to be over before the next begins.
@@ -113,6 +116,15 @@ func (p *Policy) windDown(turn *v1alpha1.SequenceTurn, missing string, now time.
 	}
 	until := turn.PausedAt.Add(p.sequence.pause)
 	return standing(turn, v1alpha1.SequencePausing, "the next waits until %s, as sequence.pause asks", words.Time(until)), now.Before(until)
+}
+
+// retryIfStopped gives a value whose pods have not come back another turn if it has nodes to replace, as after a rollback.
+func (p *Policy) retryIfStopped(status v1alpha1.SequenceStatus, pools []*Pool, now time.Time) v1alpha1.SequenceStatus {
+	again := &v1alpha1.SequenceTurn{Label: status.Turn.Label, Value: status.Turn.Value, StartedAt: kube.Stamp(now), ReadyPods: status.Turn.ReadyPods}
+	if status.Reason != v1alpha1.SequenceReplacementNotReady || len(p.remaining(again, pools, now)) == 0 {
+		return status
+	}
+	return p.replacing(again, pools, now)
 }
 
 // shortfall describes a workload that has fewer ready pods than before the turn. One that starts no more was scaled down or deleted.
@@ -130,11 +142,13 @@ func shortfall(turn *v1alpha1.SequenceTurn, census Census, now time.Time) string
 	return ""
 }
 
-func (p *Policy) leftBehind(turn *v1alpha1.SequenceTurn, pools []*Pool, missing string, now time.Time) string {
-	if stuck := p.remaining(turn, pools, now); missing == "" && len(stuck) > 0 {
-		missing = fmt.Sprintf("node %[1]s was not replaced; see why: kubectl karpenter explain %[1]s", stuck[0].Name)
+func (p *Policy) leftBehind(turn *v1alpha1.SequenceTurn, pools []*Pool, now time.Time) string {
+	stuck, found := lo.First(p.remaining(turn, pools, now))
+	if !found {
+		return ""
 	}
-	return lo.Ternary(missing == "", "", fmt.Sprintf("The turn of the nodes %s ended at sequence.timeout, although %s", labelled(turn.Label, turn.Value), missing))
+	return fmt.Sprintf("The turn of the nodes %s ended at sequence.timeout, although node %s was not replaced; see why: kubectl karpenter explain %[2]s",
+		labelled(turn.Label, turn.Value), stuck.Name)
 }
 
 // nextValue goes round the values in order, so that each gets a turn. One that is already in flight goes first.

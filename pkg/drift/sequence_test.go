@@ -99,19 +99,34 @@ func TestWhoGetsTheFirstTurn(t *testing.T) {
 	}
 }
 
-func TestATurnTimesOutAndSaysOnWhat(t *testing.T) {
-	for left, gone := range map[string]string{"node a was not replaced": "", "pod apps/web is not Ready": "a"} {
-		g, r := NewWithT(t), newRoll(byZone, pool(node("a", 1, in("a")), node("b", 1, in("b"))))
-		r.census = drift.Census{"web": {Ready: 1, Nodes: []string{"a"}}}
-		r.after(0)
-		if r.remove(gone); gone != "" {
-			r.census["web"] = drift.Headcount{Unready: "apps/web"}
-			r.after(0)
-		}
-		g.Expect(r.after(time.Hour)).To(BeEmpty())
-		g.Expect(r.after(11 * time.Minute)).To(ConsistOf("b"))
-		g.Expect(r.warning).To(ContainSubstring(left))
-	}
+func TestANodeThatDoesNotGoEndsItsTurnAtTheTimeout(t *testing.T) {
+	g, r := NewWithT(t), newRoll(byZone, pool(node("a", 1, in("a")), node("b", 1, in("b"))))
+	r.after(0)
+	g.Expect(r.after(time.Hour)).To(BeEmpty())
+	g.Expect(r.after(11 * time.Minute)).To(ConsistOf("b"))
+	g.Expect(r.warning).To(ContainSubstring("node a was not replaced"))
+}
+
+func TestPodsThatDoNotComeBackKeepEveryOtherValueWaiting(t *testing.T) {
+	g, r := NewWithT(t), newRoll(byZone, pool(node("a", 1, in("a")), node("b", 1, in("b"))))
+	r.census = drift.Census{"web": {Ready: 1, Nodes: []string{"a"}}}
+	r.after(0)
+	r.remove("a")
+	r.census["web"] = drift.Headcount{Unready: "apps/web"}
+	r.after(0)
+	g.Expect(r.after(24 * time.Hour)).To(BeEmpty())
+	g.Expect(r.status).To(And(HaveField("Reason", v1alpha1.SequenceReplacementNotReady), HaveField("Message", ContainSubstring("pod apps/web is not Ready"))))
+
+	rolledBack := node("a2", 0, in("a"), func(n *drift.Node) { n.DriftedAt = r.now })
+	r.pools[0].Nodes = append(r.pools[0].Nodes, rolledBack)
+	g.Expect(r.after(time.Minute)).To(ConsistOf("a2"))
+	r.remove("a2")
+	r.after(time.Minute)
+	g.Expect(r.after(24 * time.Hour)).To(BeEmpty())
+
+	r.census["web"] = drift.Headcount{Ready: 1}
+	r.after(time.Minute)
+	g.Expect(r.after(11 * time.Minute)).To(ConsistOf("b"))
 }
 
 func TestForceWaitsForItsTurn(t *testing.T) {

@@ -9,10 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	nodeclaimdisruption "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/disruption"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/controllers/state/informer"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/disruptionlock"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/requesteddrift"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/driftpolicy/enforcement"
@@ -69,7 +71,8 @@ func newDriftPolicies(_ context.Context, a *assembly) (feature, error) {
 		return nodepoolstate.UpstreamUsage(a.cluster)(ctx, nodePool)
 	}
 	pools := nodepoolstate.NewProvider(a.GetClient(), a.GetAPIReader(), usage, a.Clock).WithAMIPolicies(amiPolicies)
-	gate := driftview.NewGate(pools, func() *state.Cluster { return a.cluster })
+	cluster := func() *state.Cluster { return a.cluster }
+	gate, lock := driftview.NewGate(pools, cluster), disruptionlock.New(a.Clock, cluster)
 	return feature{
 		decorateCoreClient: func(inner client.Client) client.Client {
 			return gate.Decorate(inner, policies, a.Clock, a.EventRecorder)
@@ -78,8 +81,12 @@ func newDriftPolicies(_ context.Context, a *assembly) (feature, error) {
 			controllers = append(controllers,
 				driftmark.NewController(a.GetClient(), policies),
 				driftcordon.NewController(a.GetClient(), policies, pools, a.Clock, a.EventRecorder),
-				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, pools, a.Clock, a.EventRecorder),
+				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, pools, a.Clock, a.EventRecorder).WithLock(lock),
 			)
+			controllers, err := extend.Replace(controllers, func(upstream *disruption.Controller) controller.Controller { return lock.Around(upstream) })
+			if err != nil {
+				return nil, err
+			}
 			return extend.Replace(controllers, func(upstream *informer.NodeClaimController) controller.Controller {
 				return extend.WithWatch(upstream, func(manager.Manager) source.Source { return gate })
 			})

@@ -71,7 +71,7 @@ type DriftSequence struct {
 	// Pause is the wait between one value's moved pods being Ready and the next value's turn.
 	// +optional
 	Pause Duration `json:"pause,omitempty"`
-	// Timeout is how long a turn waits for its next node to go, and then for its pods to be Ready, before the sequence goes on.
+	// Timeout is how long a turn waits for its next node to go before the sequence goes on, and for its pods before that is reported as a fault.
 	// +kubebuilder:default="1h"
 	// +kubebuilder:validation:XValidation:rule=`self.matches('[1-9][0-9.]* *([hHdD]|m($|[^s]))')`,message="write at least a minute, in minutes, hours or days, like 1h"
 	// +optional

@@ -27,6 +27,8 @@ const (
 	SequenceWaitingForNodes SequenceReason = "WaitingForNodes"
 	// SequenceWaitingForPods means that the pods which the turn moved are not Ready yet.
 	SequenceWaitingForPods SequenceReason = "WaitingForPods"
+	// SequenceReplacementNotReady means that they are still not Ready after sequence.timeout. No other value gets a turn.
+	SequenceReplacementNotReady SequenceReason = "ReplacementNotReady"
 	// SequencePausing means that the turn is over, and sequence.pause has not passed.
 	SequencePausing SequenceReason = "Pausing"
 )

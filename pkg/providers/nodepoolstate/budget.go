@@ -31,7 +31,8 @@ func UpstreamUsage(cluster *state.Cluster) BudgetUsage {
 	}
 }
 
-func (p *Provider) budget(ctx context.Context, nodePool *karpv1.NodePool, pool drift.Pool) (remaining int, closed bool) {
+// Budget returns a pool's Budget and BudgetClosed as they are now.
+func (p *Provider) Budget(ctx context.Context, nodePool *karpv1.NodePool, pool drift.Pool) (remaining int, closed bool) {
 	closed = nodePool.MustGetAllowedDisruptions(p.clock, len(pool.Nodes), karpv1.DisruptionReasonDrifted) == 0
 	nodes, disrupting, known := p.usage(ctx, nodePool.Name)
 	if !known {

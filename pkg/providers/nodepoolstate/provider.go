@@ -58,7 +58,7 @@ func (p *Provider) ObserveInSequence(ctx context.Context, nodePool *karpv1.NodeP
 		return findHolds(nodeClaim, node, lo.ToSlicePtr(pods.Items), budgets, p.clock), nil
 	})
 	if pool.Count().Drifted > 0 {
-		pool.Budget, pool.BudgetClosed = p.budget(ctx, nodePool, pool)
+		pool.Budget, pool.BudgetClosed = p.Budget(ctx, nodePool, pool)
 		p.observeTrials(ctx, nodePool, &pool)
 	}
 	return pool, err

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/disruptionlock"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
@@ -52,6 +53,8 @@ type Controller struct {
 	drainer    *drain.Drainer
 	clock      clock.Clock
 	recorder   events.Recorder
+	// lock is nil if upstream's disruption loop does not share one.
+	lock *disruptionlock.Lock
 }
 
 func NewController(kubeClient client.Client, uncached client.Reader, policies v1alpha1.Store[*v1alpha1.DriftPolicy],
@@ -61,6 +64,13 @@ func NewController(kubeClient client.Client, uncached client.Reader, policies v1
 		kubeClient: kubeClient, uncached: uncached, policies: policies,
 		state: state, drainer: drain.NewDrainer(kubeClient, clk), clock: clk, recorder: recorder,
 	}
+}
+
+// WithLock returns a Controller that forces no node while upstream's disruption loop is choosing one.
+func (c *Controller) WithLock(lock *disruptionlock.Lock) *Controller {
+	with := *c
+	with.lock = lock
+	return &with
 }
 
 func (c *Controller) Name() string {
@@ -75,6 +85,9 @@ type pass struct {
 	stored, object *v1alpha1.DriftPolicy
 	// starts are the replacements to start once they are recorded, by NodePool.
 	starts map[string]start
+	// locked says that the pass holds the lock, and deleted has the provider IDs of the nodes that it has forced.
+	locked  bool
+	deleted []string
 	// governed has the NodePools of the status, by name.
 	governed map[string]*karpv1.NodePool
 	// conflicts and awaited say which selected pools belong to another policy: one that exists, and one that is gone.
@@ -100,6 +113,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		policy: drift.NewPolicy(stored), now: c.clock.Now(), stored: stored, object: stored.DeepCopy(),
 		starts: map[string]start{}, governed: map[string]*karpv1.NodePool{},
 	}
+	defer c.unlock(p)
 	if err := c.visitPools(ctx, p, drift.NewPolicies(objects)); err != nil {
 		return reconcile.Result{}, err
 	}

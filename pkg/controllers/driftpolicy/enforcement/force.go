@@ -47,7 +47,7 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, pool drift.Pool, st
 		}
 		return err
 	}
-	node, report := p.policy.Plan(pool, p.now)
+	node, report := c.plan(ctx, p, p.governed[status.Name], pool)
 	if node != nil {
 		var err error
 		if status.Forcing, err = c.prepare(ctx, p, status.Name, *node, report); err != nil {
@@ -56,6 +56,23 @@ func (c *Controller) visitPool(ctx context.Context, p *pass, pool drift.Pool, st
 	}
 	status.Reason, status.Message = report.Reason, report.Message
 	return nil
+}
+
+// plan takes the lock only once there is a node to force. It then counts the budget again, since upstream may have spent it meanwhile.
+func (c *Controller) plan(ctx context.Context, p *pass, nodePool *karpv1.NodePool, pool drift.Pool) (*drift.Node, drift.Report) {
+	if node, report := p.policy.Plan(pool, p.now); node == nil || c.lock == nil {
+		return node, report
+	}
+	p.locked = p.locked || c.lock.TryLock()
+	pool.UpstreamChoosing = !p.locked
+	pool.Budget, pool.BudgetClosed = c.state.Budget(ctx, nodePool, pool)
+	return p.policy.Plan(pool, p.now)
+}
+
+func (c *Controller) unlock(p *pass) {
+	if p.locked {
+		c.lock.Unlock(p.deleted...)
+	}
 }
 
 func (c *Controller) prepare(ctx context.Context, p *pass, pool string, node drift.Node, report drift.Report) (*v1alpha1.ForcedReplacement, error) {
@@ -98,6 +115,7 @@ func (c *Controller) start(ctx context.Context, p *pass, s start) error {
 		c.recorder.Publish(forceFailedEvent(p.object, s.node, err))
 		return client.IgnoreNotFound(fmt.Errorf("deleting nodeclaim %s, %w", nodeClaim.Name, err))
 	}
+	p.deleted = append(p.deleted, nodeClaim.Status.ProviderID)
 	log.FromContext(ctx).Info("forcing drifted node", "NodeClaim", klog.KObj(nodeClaim), "Node", klog.KRef("", s.node.Name), "held-by", s.node.Holds.String())
 	forcedTotal.WithLabelValues(p.policy.Name, nodeClaim.Labels[karpv1.NodePoolLabelKey]).Inc()
 	c.recorder.Publish(forcedEvent(p.object, p.policy, s), forcedEvent(nodeClaim, p.policy, s))

@@ -34,7 +34,15 @@ func TestASequenceOutlastsItsStatus(t *testing.T) {
 		return s.policy.Status.Sequence.Reason
 	}
 	s.Expect(afterLosingStatus(time.Minute)).To(Equal(v1alpha1.SequenceWaitingForPods))
-	s.AddHoldingPod("web-c", "c", "ReplicaSet")
+	moved := s.AddHoldingPod("web-c", "c", "ReplicaSet")
+	setReady := func(ready corev1.ConditionStatus) {
+		moved.Status.Conditions[0].Status = ready
+		s.Expect(s.Status().Update(s.ctx, moved)).To(Succeed())
+	}
+	setReady(corev1.ConditionFalse)
+	s.Expect(afterLosingStatus(time.Hour)).To(Equal(v1alpha1.SequenceReplacementNotReady))
+	s.Expect(s.policy.StatusConditions().Root()).To(And(HaveField("Reason", "ReplacementNotReady"), HaveField("Message", ContainSubstring("apps/web-c"))))
+	setReady(corev1.ConditionTrue)
 	s.Expect(afterLosingStatus(time.Minute)).To(Equal(v1alpha1.SequencePausing))
 	s.Expect(afterLosingStatus(9 * time.Minute)).To(Equal(v1alpha1.SequencePausing))
 	s.Expect(s.deleted()).To(BeEmpty())

@@ -52,11 +52,13 @@ func (p *pass) fault() (reason, message string) {
 	stopped, isStopped := lo.Find(p.object.Status.NodePools, func(pool v1alpha1.DriftPoolStatus) bool {
 		return pool.Reason == v1alpha1.DriftPoolReplacementNotReady
 	})
-	switch {
+	switch sequence := lo.FromPtr(p.object.Status.Sequence); {
 	case p.policy.Invalid != nil:
 		return v1alpha1.ReasonInvalidSpec, fmt.Sprintf("%s; drift is held in the selected NodePools until this is corrected", p.policy.Invalid)
 	case isStopped:
 		return string(stopped.Reason), fmt.Sprintf("NodePool %s: %s", stopped.Name, stopped.Message)
+	case sequence.Reason == v1alpha1.SequenceReplacementNotReady:
+		return string(sequence.Reason), sequence.Message
 	case p.failure != nil:
 		return v1alpha1.ReasonRetrying, fmt.Sprintf("%.1024s", p.failure)
 	case len(p.conflicts) > 0:
