@@ -318,8 +318,8 @@ spec:
                   timeout:
                     default: 1h
                     description: Timeout is how long a turn waits for its next node
-                      to go, and then for its pods to be Ready, before the sequence
-                      goes on.
+                      to go before the sequence goes on, and for its pods before that
+                      is reported as a fault.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -126,7 +126,8 @@ func sequenceSpecs() {
 		opened := aging.govern("maxNodeAge: 1m")
 		env.EventuallyExpectEvent(opened, "MaxNodeAgeTooShort")
 		env.EventuallyExpectGone(&aging.original[0])
-		aging.govern("maxNodeAge: 21d")
+		aging.govern("maxNodeAge: 30d")
+		Expect(env.Plugin("doctor")).To(MatchRegexp(`Warning +nodes of NodePool aging expire at 30d`))
 		env.EventuallyExpectReady(aging.app)
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
+	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/disruptionlock"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/controllers/driftpolicy/enforcement"
@@ -44,6 +45,7 @@ type contest struct {
 
 func newContest(t *testing.T) *contest {
 	c := &contest{scene: newScene(t, interceptor.Funcs{}), whileChoosing: func() {}, afterCounting: func() {}}
+	c.ctx = options.ToContext(c.ctx, &options.Options{})
 	c.AddNode("c", "AMIDrift")
 	c.Edit(c.Pool, func() {
 		c.Pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "1"}}
@@ -131,4 +133,13 @@ func TestUpstreamGivesWayToForceForAWhile(t *testing.T) {
 			c.Expect(c.deleted()).To(HaveLen(tc.deleted))
 		})
 	}
+}
+
+func TestForceLeavesANodeThatUpstreamHasJustChosen(t *testing.T) {
+	c := newContest(t)
+	c.afterCounting = func() {
+		c.Edit(c.claim, func() { c.claim.StatusConditions().SetTrue(karpv1.ConditionTypeDisruptionReason) })
+	}
+	c.force()
+	c.Expect(c.deleted()).To(BeEmpty())
 }

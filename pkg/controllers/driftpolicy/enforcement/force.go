@@ -109,6 +109,10 @@ func (c *Controller) start(ctx context.Context, p *pass, s start) error {
 	if !nodeClaim.StatusConditions().IsTrue(karpv1.ConditionTypeDrifted) {
 		return nil
 	}
+	// Nor may it have shown that upstream has chosen the node itself, and is launching its replacement.
+	if nodeClaim.DeletionTimestamp.IsZero() && nodeClaim.StatusConditions().IsTrue(karpv1.ConditionTypeDisruptionReason) {
+		return nil
+	}
 	if err := c.kubeClient.Delete(ctx, nodeClaim, client.Preconditions{ResourceVersion: &nodeClaim.ResourceVersion}); apierrors.IsConflict(err) {
 		return nil
 	} else if err != nil {

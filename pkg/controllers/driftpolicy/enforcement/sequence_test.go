@@ -40,9 +40,12 @@ func TestASequenceOutlastsItsStatus(t *testing.T) {
 		s.Expect(s.Status().Update(s.ctx, moved)).To(Succeed())
 	}
 	setReady(corev1.ConditionFalse)
+	// Force would report the same pod first.
+	s.Edit(s.policy, func() { s.policy.Spec.Force = nil })
 	s.Expect(afterLosingStatus(time.Hour)).To(Equal(v1alpha1.SequenceReplacementNotReady))
 	s.Expect(s.policy.StatusConditions().Root()).To(And(HaveField("Reason", "ReplacementNotReady"), HaveField("Message", ContainSubstring("apps/web-c"))))
 	setReady(corev1.ConditionTrue)
+	s.Edit(s.policy, func() { s.policy.Spec.Force = &v1alpha1.DriftForce{After: "1h"} })
 	s.Expect(afterLosingStatus(time.Minute)).To(Equal(v1alpha1.SequencePausing))
 	s.Expect(afterLosingStatus(9 * time.Minute)).To(Equal(v1alpha1.SequencePausing))
 	s.Expect(s.deleted()).To(BeEmpty())
