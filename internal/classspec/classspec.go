@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
@@ -51,18 +52,30 @@ func Changes(before, after awsv1.EC2NodeClassSpec) []string {
 
 // ChangedFields is Changes for any two JSON objects.
 func ChangedFields(before, after json.RawMessage) []string {
+	return lo.Map(Differences(before, after), func(d Difference, _ int) string { return d.Path })
+}
+
+// Difference is one changed field. A value is nil where the field is absent.
+type Difference struct {
+	Path   string          `json:"path"`
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+}
+
+// Differences is ChangedFields with the values.
+func Differences(before, after json.RawMessage) []Difference {
 	changes := changedBelow("", before, after)
-	slices.Sort(changes)
+	slices.SortFunc(changes, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
 	return changes
 }
 
-func changedBelow(path string, before, after json.RawMessage) (changes []string) {
+func changedBelow(path string, before, after json.RawMessage) (changes []Difference) {
 	if bytes.Equal(before, after) {
 		return nil
 	}
 	var was, is map[string]json.RawMessage
 	if (before != nil && json.Unmarshal(before, &was) != nil) || (after != nil && json.Unmarshal(after, &is) != nil) {
-		return []string{path}
+		return []Difference{{path, before, after}}
 	}
 	for _, key := range lo.UniqKeys(was, is) {
 		changes = append(changes, changedBelow(lo.Ternary(path == "", key, path+"."+key), was[key], is[key])...)
@@ -74,13 +87,14 @@ func changedBelow(path string, before, after json.RawMessage) (changes []string)
 // and by the selectors that the hash leaves out. A subnet or a reservation that is only added drifts nothing.
 func MayReplaceNodes(before, after awsv1.EC2NodeClassSpec) bool {
 	return classOf(before).Hash(nil) != classOf(after).Hash(nil) ||
-		!keepsAll(before.SubnetSelectorTerms, after.SubnetSelectorTerms) ||
-		!keepsAll(before.CapacityReservationSelectorTerms, after.CapacityReservationSelectorTerms) ||
-		!keepsAll(before.SecurityGroupSelectorTerms, after.SecurityGroupSelectorTerms) ||
-		!keepsAll(after.SecurityGroupSelectorTerms, before.SecurityGroupSelectorTerms)
+		!KeepsAll(before.SubnetSelectorTerms, after.SubnetSelectorTerms) ||
+		!KeepsAll(before.CapacityReservationSelectorTerms, after.CapacityReservationSelectorTerms) ||
+		!KeepsAll(before.SecurityGroupSelectorTerms, after.SecurityGroupSelectorTerms) ||
+		!KeepsAll(after.SecurityGroupSelectorTerms, before.SecurityGroupSelectorTerms)
 }
 
-func keepsAll[Term any](before, after []Term) bool {
+// KeepsAll reports whether a selector still has every one of its terms.
+func KeepsAll[Term any](before, after []Term) bool {
 	return lo.EveryBy(before, func(was Term) bool {
 		return slices.ContainsFunc(after, func(is Term) bool { return equality.Semantic.DeepEqual(was, is) })
 	})

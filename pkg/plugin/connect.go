@@ -35,6 +35,15 @@ func connect(flags genericclioptions.RESTClientGetter, warnings io.Writer) (clie
 	return client.NewWithWatch(config, client.Options{})
 }
 
+func clusterCA(flags genericclioptions.RESTClientGetter) ([]byte, error) {
+	config, err := flags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	err = rest.LoadTLSFiles(config)
+	return config.CAData, err
+}
+
 // printableWarnings is for the API server's warnings, which any admission webhook may write.
 type printableWarnings struct{ inner rest.WarningHandler }
 

@@ -69,12 +69,19 @@ func writeExplanation(out io.Writer, e inspect.Explanation) {
 		fmt.Fprintln(out, "Runs:", printable(e.Runs.String()))
 	}
 	if e.Gets != nil {
-		fmt.Fprintln(out, "Gets:", printable(e.Gets.String()+lo.Ternary(len(e.Changes) == 0, "", ", which differs in "+strings.Join(e.Changes, ", "))))
+		fmt.Fprintln(out, "Gets:", describeNext(*e.Gets, e.Changes))
+	}
+	if e.Later != nil {
+		fmt.Fprintln(out, "Later:", describeNext(e.Later.To, e.Later.Changes)+", if that passes its stages")
 	}
 	writeFindings(out, "Why:", e.Causes)
 	hypothetical := e.State == inspect.NodeCurrent || e.State == inspect.NodeUnmanaged
 	writeFindings(out, lo.Ternary(hypothetical, "A replacement would be held by:", "Held by:"), e.Holds)
 	writeFindings(out, "Also:", e.Notes)
+}
+
+func describeNext(next inspect.Version, changes []string) string {
+	return printable(next.String() + lo.Ternary(len(changes) == 0, "", ", which differs in "+strings.Join(changes, ", ")))
 }
 
 func writeFindings(out io.Writer, heading string, findings []inspect.Finding) {

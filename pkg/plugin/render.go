@@ -18,6 +18,17 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/preview"
 )
 
+const (
+	exampleEndpoint          = "https://cluster.example:6443"
+	exampleKubernetesVersion = "1.34"
+)
+
+var errNoFilename = errors.New("put -f before each file or directory, or pass -f - for standard input")
+
+func addFilenameFlag(command *cobra.Command, paths *[]string) {
+	command.Flags().StringArrayVarP(paths, "filename", "f", nil, "A file or directory of manifests, or - for standard input. May be repeated.")
+}
+
 func newRenderCommand(s *session) *cobra.Command {
 	var paths []string
 	var request preview.Request
@@ -32,14 +43,14 @@ region, certificate and addresses are examples. Notes and warnings go to standar
   kubectl get ec2nodeclasses,nodepools -o yaml | kubectl karpenter render -f - --nodepool batch`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(paths) == 0 || len(args) > 0 {
-				return errors.New("put -f before each file or directory, or pass -f - for standard input")
+				return errNoFilename
 			}
 			if err := normalizeRenderRequest(&request); err != nil {
 				return err
 			}
 			var manifests preview.Manifests
 			for _, path := range paths {
-				if err := readManifests(&manifests, path, s.In); err != nil {
+				if err := readManifests(manifests.Read, path, s.In); err != nil {
 					return err
 				}
 			}
@@ -51,13 +62,13 @@ region, certificate and addresses are examples. Notes and warnings go to standar
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVarP(&paths, "filename", "f", nil, "A file or directory of manifests, or - for standard input. May be repeated.")
+	addFilenameFlag(command, &paths)
 	flags.StringVar(&request.NodePool, "nodepool", "", "The NodePool of the node, if the input has several.")
 	flags.StringVar(&request.NodeClass, "nodeclass", "", "The EC2NodeClass of the node, if no NodePool decides it.")
 	flags.StringVar(&request.InstanceType, "instance-type", "", "The instance type of the node. The default is one that the pool allows.")
 	flags.StringVar(&request.CapacityType, "capacity-type", "", "on-demand, spot or reserved. The default is the first that the pool allows.")
-	flags.StringVar(&request.ClusterEndpoint, "cluster-endpoint", "https://cluster.example:6443", `The value of .ClusterEndpoint. "" previews a controller that has none.`)
-	flags.StringVar(&request.KubernetesVersion, "kubernetes-version", "1.34", "The value of .KubernetesVersion.")
+	flags.StringVar(&request.ClusterEndpoint, "cluster-endpoint", exampleEndpoint, `The value of .ClusterEndpoint. "" previews a controller that has none.`)
+	flags.StringVar(&request.KubernetesVersion, "kubernetes-version", exampleKubernetesVersion, "The value of .KubernetesVersion.")
 	return command
 }
 
@@ -79,12 +90,12 @@ func normalizeRenderRequest(request *preview.Request) error {
 }
 
 // readManifests takes a directory as kubectl does: its YAML and JSON files, and no deeper.
-func readManifests(manifests *preview.Manifests, path string, stdin io.Reader) error {
+func readManifests(read func(io.Reader) error, path string, stdin io.Reader) error {
 	if path == "-" {
-		return whileReading("standard input", manifests.Read(stdin))
+		return whileReading("standard input", read(stdin))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return readManifestFile(manifests, path)
+		return readManifestFile(read, path)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -94,19 +105,19 @@ func readManifests(manifests *preview.Manifests, path string, stdin io.Reader) e
 		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
 			continue
 		}
-		if err := readManifestFile(manifests, filepath.Join(path, entry.Name())); err != nil {
+		if err := readManifestFile(read, filepath.Join(path, entry.Name())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readManifestFile(manifests *preview.Manifests, path string) error {
+func readManifestFile(read func(io.Reader) error, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return whileReading(path, errors.Join(manifests.Read(file), file.Close()))
+	return whileReading(path, errors.Join(read(file), file.Close()))
 }
 
 func whileReading(name string, err error) error {

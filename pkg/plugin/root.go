@@ -24,6 +24,8 @@ type session struct {
 	connect func() (client.WithWatch, error)
 	// scrape reads a pod's metrics.
 	scrape func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error)
+	// clusterCA returns the certificates that the kubeconfig trusts.
+	clusterCA func() ([]byte, error)
 }
 
 // exitError ends the plugin with a code other than 1.
@@ -42,6 +44,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	s.scrape = func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error) {
 		return scrape(ctx, kubectlFlags, pod, port)
 	}
+	s.clusterCA = func() ([]byte, error) { return clusterCA(kubectlFlags) }
 	root := newRootCommand(s)
 	kubectlFlags.AddFlags(root.PersistentFlags())
 	return s.execute(ctx, root, args)
@@ -64,7 +67,7 @@ func newRootCommand(s *session) *cobra.Command {
 	root.AddCommand(
 		newDriftCommand(s),
 
-		newRenderCommand(s),
+		newRenderCommand(s), newDiffCommand(s),
 
 		newAMICommand(s),
 
@@ -84,6 +87,9 @@ func (s *session) execute(ctx context.Context, root *cobra.Command, args []strin
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errDifferences) {
+		return 1
 	}
 	fmt.Fprintln(s.ErrOut, "error:", printable(describe(err)))
 	if exit, ok := errors.AsType[exitError](err); ok {

@@ -37,6 +37,8 @@ type Explanation struct {
 	Gets *Version `json:"gets,omitempty"`
 	// Changes are what differs between the two.
 	Changes []string `json:"changes,omitempty"`
+	// Later is what it gets if the candidate passes the stages that it is not in.
+	Later *Move `json:"later,omitempty"`
 	// Causes are why it should go.
 	Causes []Finding `json:"causes,omitempty"`
 	// Holds are what keeps it, or would keep it if it drifted now.
@@ -104,7 +106,7 @@ func (c *Cluster) Explain(machine Machine) Explanation {
 	s := c.subjectOf(machine)
 	e := Explanation{
 		Node: lo.FromPtr(s.node).Name, NodeClaim: claim.Name, NodePool: claim.Labels[karpv1.NodePoolLabelKey], ImageID: claim.Status.ImageID,
-		Causes: s.causes(), Notes: s.notes(),
+		Causes: s.causes(), Notes: s.notes(), Later: s.laterMove(),
 	}
 	var move *Move
 	if e.Runs, move = s.versions(); move != nil {

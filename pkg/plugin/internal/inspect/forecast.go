@@ -92,13 +92,19 @@ func (c *Cluster) policyGates(policy *v1alpha1.AMIPolicy, shift Shift) []Finding
 	if !shift.Advances {
 		return nil
 	}
-	gates := c.windowHolds(v1alpha1.AMIPolicyKind+" "+policy.Name, policy.Spec.Maintenance)
-	if policy.Spec.Paused {
-		gates = append(gates, Finding{Reason: "Paused", Message: "the policy is paused, so nothing advances", Fix: "kubectl karpenter ami resume " + policy.Name})
-	}
+	gates := c.advanceGates(policy)
 	if policy.Spec.Approval == v1alpha1.ApprovalManual && !release.Blocks(policy.Spec.Approved, *shift.Stable) {
 		gates = append(gates, Finding{Reason: "AwaitingApproval", Message: "expediting does not approve, and this policy's approval is Manual",
 			Fix: fmt.Sprintf("kubectl karpenter ami approve %s %s", policy.Name, words.Shell(NameOf(*shift.Stable)))})
+	}
+	return gates
+}
+
+// advanceGates hold every step of a policy.
+func (c *Cluster) advanceGates(policy *v1alpha1.AMIPolicy) []Finding {
+	gates := c.windowHolds(v1alpha1.AMIPolicyKind+" "+policy.Name, policy.Spec.Maintenance)
+	if policy.Spec.Paused {
+		gates = append(gates, Finding{Reason: "Paused", Message: "the policy is paused, so nothing advances", Fix: "kubectl karpenter ami resume " + policy.Name})
 	}
 	return gates
 }

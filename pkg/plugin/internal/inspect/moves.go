@@ -97,6 +97,8 @@ func runsOtherSpec(claim *karpv1.NodeClaim, rollout *v1alpha1.Rollout, to v1alph
 	}
 	drifted := is(claim, karpv1.ConditionTypeDrifted) && slices.Contains(specDrifts, condition(claim, karpv1.ConditionTypeDrifted).Reason)
 	stable := lo.FromPtr(rollout.Stable).SpecDigest
+	// A node that has no digest of the stable spec may be drifted only for the candidate's.
+	drifted = drifted && release.TargetOf(rollout, claim).SpecDigest == to.SpecDigest
 	return drifted || release.SpecOf(claim, rollout, stable, claim.Annotations[awsv1.AnnotationEC2NodeClassHash]) != to.SpecDigest
 }
 
@@ -131,6 +133,16 @@ func (s subject) versions() (runs *Version, move *Move) {
 	}
 	next, moving := s.moveOf(s.claim, unshifted(*rollout))
 	return new(s.versionRunBy(s.claim, rollout)), lo.Ternary(moving, &next, nil)
+}
+
+// laterMove is nil unless a candidate that is not yet for this node would replace it.
+func (s subject) laterMove() *Move {
+	_, rollout := s.rolloutOf(lo.FromPtr(s.class).Name)
+	if rollout == nil || rollout.Candidate == nil || leaving(s.claim) || versionOf(release.TargetOf(rollout, s.claim)) == versionOf(rollout.Candidate.Release) {
+		return nil
+	}
+	move, moving := s.moveOf(s.claim, Shift{Rollout: *rollout, Stable: &rollout.Candidate.Release})
+	return lo.Ternary(moving, &move, nil)
 }
 
 // describeMove puts a drift that the class causes in words, or is empty if no more is known than upstream's reason.

@@ -51,8 +51,10 @@ type ReleaseSummary struct {
 	// StableRevision and CandidateRevision name their NodeClassRevisions.
 	StableRevision    string `json:"stableRevision,omitempty"`
 	CandidateRevision string `json:"candidateRevision,omitempty"`
-	Nodes             int    `json:"nodes"`
-	// OnStable is how many of the nodes run an image in the class's status.amis.
+	// Edits are the fields that the candidate changes, if it is a staged edit.
+	Edits []string `json:"edits,omitempty"`
+	Nodes int      `json:"nodes"`
+	// OnStable is how many of the nodes run an image in the class's status.amis, and under a policy the stable spec.
 	OnStable int `json:"onStable"`
 	Progress
 }
@@ -147,13 +149,16 @@ func (c *Cluster) summarizeReleases() []ReleaseSummary {
 			stable[image.ID], images = true, append(images, v1alpha1.Image{ID: image.ID, Name: image.Name})
 		}
 		summary.Stable = ami.Name(images)
+		policy, rollout := c.rolloutOf(class.Name)
 		for _, claim := range c.NodeClaims {
 			if lo.FromPtr(claim.Spec.NodeClassRef).Name == class.Name {
 				summary.Nodes++
-				summary.OnStable += lo.Ternary(stable[claim.Status.ImageID], 1, 0)
+				otherSpec := rollout != nil && runsOtherSpec(claim, rollout, lo.FromPtr(rollout.Stable))
+				summary.OnStable += lo.Ternary(stable[claim.Status.ImageID] && !otherSpec, 1, 0)
 			}
 		}
-		if policy, rollout := c.rolloutOf(class.Name); rollout != nil {
+		if rollout != nil {
+			summary.Edits = lo.FromPtr(rollout.Candidate).Edits
 			summary.Policy, summary.Progress = policy.Name, Progress{State: string(rollout.Reason), Message: rollout.Message}
 			summary.Stable, summary.Candidate = lo.FromPtr(rollout.Stable).Name, lo.FromPtr(rollout.Candidate).Name
 			summary.StableRevision, summary.CandidateRevision = lo.FromPtr(rollout.Stable).Revision, lo.FromPtr(rollout.Candidate).Revision
@@ -177,17 +182,20 @@ func (c *Cluster) summarizeGroups() []GroupSummary {
 func (c *Cluster) summarizeWindows() []WindowSummary {
 	summaries := []WindowSummary{}
 	for _, object := range c.ours() {
-		if object.maintenance == nil {
-			continue
+		if object.maintenance != nil {
+			summaries = append(summaries, c.summarizeWindow(object.String(), object.maintenance))
 		}
-		summary := WindowSummary{Owner: object.String(), State: "Invalid"}
-		if calendar, err := schedule.NewCalendar(object.maintenance); err == nil {
-			state := calendar.At(c.Now)
-			summary.State, summary.Until = lo.If(state.Open, "Open").ElseIf(state.Frozen, "Frozen").Else("Closed"), state.Until.UTC()
-		}
-		summaries = append(summaries, summary)
 	}
 	return summaries
+}
+
+func (c *Cluster) summarizeWindow(owner string, maintenance *v1alpha1.Maintenance) WindowSummary {
+	summary := WindowSummary{Owner: owner, State: "Invalid"}
+	if calendar, err := schedule.NewCalendar(maintenance); err == nil {
+		state := calendar.At(c.Now)
+		summary.State, summary.Until = lo.If(state.Open, "Open").ElseIf(state.Frozen, "Frozen").Else("Closed"), state.Until.UTC()
+	}
+	return summary
 }
 
 func summarizeSchedule(s *v1alpha1.TurndownSchedule) ScheduleSummary {
