@@ -58,8 +58,8 @@ bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES s
 check-alerts: ## Evaluate the chart's alerts; needs promtool
 	test/alerts/run.sh
 
-check-prometheus: ## Run health checks against a real Prometheus; needs prometheus
-	$(GO_TEST) -tags prometheus ./test/prometheus
+check-prometheus: build ## Run queries, and a policy with a check, against a real Prometheus; needs prometheus
+	SANDBOX_BIN=bin $(GO_TEST) -tags prometheus -run Prometheus ./test/prometheus ./test/suites/health
 
 check-simulator: ## Drive the simulated AWS with the AWS CLI; needs its version 2
 	go test -vet=off -count=1 -tags awscli -run CLI ./test/pkg/aws

@@ -30,6 +30,8 @@ type findings struct {
 	checks    measurement.Verdict
 	// trouble is the sign of failure that halts the trial.
 	trouble *wait
+	// arriving says that the first pods have yet to show anything.
+	arriving *wait
 }
 
 // probationScope stands in for a stage's name.
@@ -97,7 +99,8 @@ func (p *planner) try(trial *v1alpha1.Trial, tried change, stage string, found *
 	}
 	found.checks = p.judgeChecks(trial, tried, stage, onTrial, peers)
 	found.trouble = p.signOfFailure(tried, *found)
-	trial.Halted, trial.PodsStarting = found.trouble != nil, p.firstPodsStarting(found.workloads, onTrial)
+	found.arriving = p.firstPods(tried, found.workloads, onTrial)
+	trial.Halted, trial.PodsStarting = found.trouble != nil, found.arriving != nil && len(found.workloads.Starting) > 0
 
 	imageOf := func(failure v1alpha1.NodeFailure, _ int) string { return failure.ImageID }
 	switch failures := health.Counted(*trial); {
@@ -168,12 +171,12 @@ func (p *planner) signOfFailure(tried change, found findings) *wait {
 // unproven says what a trial has yet to show of the time up to end.
 func (p *planner) unproven(found findings, end time.Time) *wait {
 	if starting := found.workloads.StartingBefore(end); len(starting) > 0 && p.enforcesWorkloads() {
-		return report.Waiting(v1alpha1.RolloutSoaking, "waits for pod %s to become Ready on node %s", starting[0].Pod, starting[0].Node)
+		return awaitingPod(starting[0])
 	}
 	if len(lo.FromPtr(p.rules.spec.Health.Checks)) > 0 && found.checks.Outcome != measurement.AllPassed {
 		return report.Waiting(v1alpha1.RolloutAwaitingChecks, "waits, because %s", cmp.Or(found.checks.Message, "its checks have not been measured yet"))
 	}
-	return nil
+	return found.arriving
 }
 
 // peers returns the nodes to compare with: those that are neither trying the candidate nor on what is out of service.

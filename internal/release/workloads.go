@@ -8,6 +8,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -59,12 +60,25 @@ func (p *planner) recordWorkloadFailures(trial *v1alpha1.Trial, tried change, fa
 	return added
 }
 
-// firstPodsStarting makes up for drift waiting only for a replacement node, never for its pods: a whole pool could move
-// before one pod had had time to fail. Once a node has lasted, pods are always starting somewhere, and hold nothing.
-func (p *planner) firstPodsStarting(verdict workloads.Verdict, onTrial []health.Node) bool {
-	return p.enforcesWorkloads() && len(verdict.Starting) > 0 && !slices.ContainsFunc(onTrial, func(node health.Node) bool {
+// firstPods makes up for drift waiting only for a replacement node, never for its pods: a whole pool could move, or a
+// short soak end, before one pod had had time to fail. Once a node has lasted, pods are always moving, and hold nothing.
+func (p *planner) firstPods(tried change, verdict workloads.Verdict, onTrial []health.Node) *wait {
+	if !p.judgesWorkloads() || !p.enforcesWorkloads() || len(onTrial) == 0 || slices.ContainsFunc(onTrial, func(node health.Node) bool {
 		return node.State == health.NodeReady && p.Reached(node.Since.Add(p.rules.workloads.UnreadyFor))
-	})
+	}) {
+		return nil
+	}
+	if pods := slices.Concat(verdict.Starting, workloads.Unplaced(verdict.Memory, p.rules.workloads, p.seen.Pods(), p.Now)); len(pods) > 0 {
+		return awaitingPod(pods[0])
+	}
+	if leaving, ok := lo.Find(p.seen.Nodes, func(node health.Node) bool { return node.Replacing && node.Object != nil && tried.Changes(node) }); ok {
+		return report.Waiting(v1alpha1.RolloutSoaking, "waits for the pods of node %s to move", leaving.Object.Name)
+	}
+	return nil
+}
+
+func awaitingPod(pod workloads.StartingPod) *wait {
+	return report.Waiting(v1alpha1.RolloutSoaking, "waits for pod %s to become Ready%s", pod.Pod, lo.Ternary(pod.Node == "", "", " on node "+pod.Node))
 }
 
 func workloadEvidence(failures []v1alpha1.NodeFailure) []v1alpha1.WorkloadFailure {

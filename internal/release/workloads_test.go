@@ -99,6 +99,27 @@ func TestOneCanaryWhoseWorkloadFailsIsAVerdict(t *testing.T) {
 		"1 of 1 pod of shop/checkout is not Ready on v20260002, and 0 of 1 on v20260001 (pod checkout-1 on node canary-2, instance i-canary-2)"))))
 }
 
+func TestStageWithNoSoakWaitsForItsFirstPods(t *testing.T) {
+	c := newCluster(t, v1alpha1.AMIPolicySpec{Stages: []v1alpha1.Stage{stageOf("canary", "")}})
+	old := c.join("canary", 1)
+	c.run(old, true)
+	c.publish(2)
+	c.seen.Nodes[0].Replacing = true
+	node := c.join("canary", 2)
+	c.wait(time.Minute)
+	c.Expect(c.Message).To(ContainSubstring("waits for the pods of node " + old))
+
+	c.pods = nil
+	pod := c.run("", false)
+	c.remove(old)
+	c.Expect(c.Message).To(HaveSuffix("shop/checkout-0 to become Ready"))
+	pod.Spec.NodeName = node
+	c.wait(time.Minute)
+	c.expectLaunching(2, 1, 1)
+	c.setReady(pod, true)
+	c.expectLaunching(2, 2, 2)
+}
+
 func TestSoakGoesOnWhenASuspectRecovers(t *testing.T) {
 	c := newCluster(t, canary())
 	c.run(c.join("main", 1), true)

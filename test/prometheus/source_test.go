@@ -15,7 +15,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/prometheus"
 )
 
-func TestQueries(t *testing.T) {
+func TestPrometheusQueries(t *testing.T) {
 	g := NewWithT(t)
 	server, err := prometheus.Start(t.Context(), t.TempDir())
 	if err != nil {

@@ -2,13 +2,13 @@ package demo
 
 // stories are told in this order.
 var stories = []Story{
+	amiStory,
+
 	driftStory,
 
 	editStory,
 
 	userDataStory,
-
-	amiStory,
 
 	nodeGroupStory,
 

@@ -18,9 +18,11 @@ import (
 const (
 	// Timeouts are generous because suites run side by side. A passing test never waits them out.
 	suiteTimeout     = 3 * time.Minute
+	sharedTimeout    = 5 * time.Minute
 	benchmarkTimeout = 20 * time.Minute
 
 	suitePollInterval     = 250 * time.Millisecond
+	sharedPollInterval    = time.Second
 	benchmarkPollInterval = time.Second
 	consistentlyDuration  = 3 * time.Second
 	logTailLines          = 60
@@ -78,15 +80,36 @@ func Start(options sandbox.Options) *Environment {
 // StartBenchmark runs a sandbox until the end of a benchmark.
 func StartBenchmark(b *testing.B, options sandbox.Options) *Environment {
 	b.Helper()
-	g := gomega.NewWithT(b)
-	g.SetDefaultEventuallyTimeout(benchmarkTimeout)
-	g.SetDefaultEventuallyPollingInterval(benchmarkPollInterval)
-	s, err := sandbox.Start(b.Context(), options)
+	return startFor(b, newGomega(b, benchmarkTimeout, benchmarkPollInterval), options)
+}
+
+// StartTest runs a sandbox until the end of a plain Go test, whose subtests can share it at the same time, as specs cannot.
+func StartTest(t *testing.T, options sandbox.Options) *Environment {
+	t.Helper()
+	return startFor(t, newGomega(t, sharedTimeout, sharedPollInterval), options)
+}
+
+// For returns the same sandbox, with its failures going to a subtest.
+func (env *Environment) For(t *testing.T) *Environment {
+	return &Environment{Sandbox: env.Sandbox, Gomega: newGomega(t, sharedTimeout, sharedPollInterval), Context: env.Context, options: env.options}
+}
+
+func newGomega(tb testing.TB, timeout, interval time.Duration) gomega.Gomega {
+	g := gomega.NewWithT(tb)
+	g.SetDefaultEventuallyTimeout(timeout)
+	g.SetDefaultEventuallyPollingInterval(interval)
+	g.SetDefaultConsistentlyPollingInterval(interval)
+	return g
+}
+
+func startFor(tb testing.TB, g gomega.Gomega, options sandbox.Options) *Environment {
+	tb.Helper()
+	s, err := sandbox.Start(tb.Context(), options)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	env := &Environment{Sandbox: s, Gomega: g, Context: b.Context(), options: options}
-	b.Cleanup(func() {
-		if b.Failed() {
-			b.Log(env.logTails())
+	env := &Environment{Sandbox: s, Gomega: g, Context: tb.Context(), options: options}
+	tb.Cleanup(func() {
+		if tb.Failed() {
+			tb.Log(env.logTails())
 		}
 		crash := s.Crash()
 		g.Expect(s.Stop()).To(gomega.Succeed())

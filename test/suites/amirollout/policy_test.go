@@ -68,10 +68,12 @@ var _ = Describe("An AMIPolicy", func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(paths).NotTo(BeEmpty())
 		for _, path := range paths {
-			policy := env.ExpectAppliedFile(path)[0]
-			env.EventuallyExpectCondition(policy, status.ConditionReady, metav1.ConditionTrue, "")
-			env.EventuallyExpectCondition(policy, v1alpha1.AMIPolicyConditionProgressing, metav1.ConditionFalse, "NoNodeClasses")
-			env.ExpectDeleted(policy)
+			applied := env.ExpectAppliedFile(path)
+			if policy, ok := applied[0].(*v1alpha1.AMIPolicy); ok {
+				env.EventuallyExpectCondition(policy, status.ConditionReady, metav1.ConditionTrue, "")
+				env.EventuallyExpectCondition(policy, v1alpha1.AMIPolicyConditionProgressing, metav1.ConditionFalse, "NoNodeClasses")
+			}
+			env.ExpectDeleted(applied...)
 		}
 	})
 })
