@@ -24,7 +24,7 @@ func (p *planner) findBroken(saved v1alpha1.Rollout) {
 		case p.inService(node):
 			// Upstream tries no other node in place of a stuck replacement, or of a dead one in a pool of fixed size.
 			// A small stage would then never reach a verdict, and later releases would wait behind it.
-			stuck := node.Joining() || (lo.HasKey(lost, node.Name) && p.Reached(node.Since.Add(p.rules.joinTimeout)))
+			stuck := node.Joining() || (lo.HasKey(lost, node.Name) && (hadSoaked(saved) || p.Reached(node.Since.Add(p.rules.joinTimeout))))
 			broken = stuck && counted(saved, node) && counted(p.Rollout, node)
 		case retired(saved.Rejected, node) && retired(p.Rejected, node):
 			broken = p.beyondDrift(node, peers)
@@ -33,6 +33,12 @@ func (p *planner) findBroken(saved v1alpha1.Rollout) {
 			p.result.Delete = append(p.result.Delete, node.Name)
 		}
 	}
+}
+
+// hadSoaked tells a node's second failure from its first, which cleared the soak. A node counts only once, so one that
+// keeps going NotReady and coming back would restart the soak for ever.
+func hadSoaked(saved v1alpha1.Rollout) bool {
+	return saved.Candidate != nil && (saved.Candidate.SoakingSince != nil || saved.Candidate.SoakedSeconds > 0)
 }
 
 // beyondDrift gives a node that already takes pods its time to initialize. Deleted, it would lose them outside any window

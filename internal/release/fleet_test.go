@@ -49,7 +49,7 @@ func newFleet(t *testing.T, seed uint64, stages ...v1alpha1.Stage) *fleet {
 	}
 	f.seen.Edit.Validated = true
 	f.seen.Occupancy = func(node health.Node) staging.Occupancy {
-		return staging.Occupancy{Blocked: f.blocked.Has(node.Name), Workloads: 1}
+		return staging.Occupancy{Blocked: f.blocked.Has(node.Name), Workloads: []string{"web"}}
 	}
 	return f
 }
@@ -180,7 +180,7 @@ func TestCanaryIsANodeThatCanMoveAndHasWork(t *testing.T) {
 	f.grow(3, amd)
 	names := lo.Map(f.seen.Nodes, func(node health.Node, _ int) string { return node.Name })
 	f.seen.Occupancy = func(node health.Node) staging.Occupancy {
-		return staging.Occupancy{Blocked: f.blocked.Has(node.Name), Workloads: lo.Ternary(node.Name == names[1], 0, 1)}
+		return staging.Occupancy{Blocked: f.blocked.Has(node.Name), Workloads: lo.Ternary(node.Name == names[1], nil, []string{"web"})}
 	}
 	f.blocked.Insert(names[0])
 	f.publish(2)

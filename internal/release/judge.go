@@ -104,7 +104,7 @@ func (p *planner) try(trial *v1alpha1.Trial, tried change, stage string, found *
 
 	imageOf := func(failure v1alpha1.NodeFailure, _ int) string { return failure.ImageID }
 	switch failures := health.Counted(*trial); {
-	case p.enough(failures, onTrial):
+	case p.enough(failures, onTrial, stage, found.workloads.Extent):
 		return unhealthy(tried, lo.Map(failures, imageOf), health.Describe(failures))
 	case found.checks.Outcome == measurement.Rejected:
 		return unhealthy(tried, lo.Map(onTrial, func(node health.Node, _ int) string { return node.ImageID }), found.checks.Message)
@@ -121,15 +121,23 @@ func unhealthy(tried change, imageIDs []string, why string) *verdict {
 	return &verdict{reason: v1alpha1.RejectionUnhealthy, why: why, failedImageIDs: lo.Uniq(imageIDs)}
 }
 
-// enough reports whether failures reject a release. A node that does not join is tried again, since that harms nothing.
-// One whose workloads fail is not, if it is all that was tried, or if no pod of a workload with several has survived.
-func (p *planner) enough(failures []v1alpha1.NodeFailure, onTrial []health.Node) bool {
-	evidence := workloadEvidence(failures)
-	wiped := slices.ContainsFunc(evidence, func(e v1alpha1.WorkloadFailure) bool { return e.Trial.Total > 1 && e.Trial.Failing == e.Trial.Total })
+// enough reports whether failures reject a release. A node that does not join is tried again, since that harms nothing,
+// and so is one with a lapse that could be chance. Failing workloads are not given another node if none of those tried
+// is left, or if no pod of one has survived. One such pod is enough in a stage of nodes, which may never run it again.
+func (p *planner) enough(failures []v1alpha1.NodeFailure, onTrial []health.Node, stage string, extent workloads.Extent) bool {
+	if len(failures) >= p.rules.maxFailedNodes {
+		return true
+	}
 	spared := slices.ContainsFunc(onTrial, func(node health.Node) bool {
 		return !node.Joining() && !slices.ContainsFunc(failures, func(failure v1alpha1.NodeFailure) bool { return failure.NodeClaim == node.Name })
 	})
-	return len(failures) >= p.rules.maxFailedNodes || wiped || (len(evidence) > 0 && len(onTrial) > 0 && !spared)
+	needed := workloads.EveryPod
+	if !spared {
+		needed = workloads.SomePods
+	} else if stage != probationScope && p.Candidate.Canaries != nil {
+		needed = workloads.OnlyPod
+	}
+	return p.enforcesWorkloads() && extent >= needed
 }
 
 func (p *planner) judgeChecks(trial *v1alpha1.Trial, tried change, stage string, onTrial, peers []health.Node) measurement.Verdict {
@@ -159,7 +167,7 @@ func (p *planner) judgeChecks(trial *v1alpha1.Trial, tried change, stage string,
 
 func (p *planner) signOfFailure(tried change, found findings) *wait {
 	if signs := slices.Concat(found.workloads.Failed, found.workloads.Suspects); len(signs) > 0 && p.enforcesWorkloads() {
-		return report.Waiting(v1alpha1.RolloutAwaitingVerdict, "reaches no further node until pod %s/%s on node %s recovers or counts as failed: %s. If the node is not to blame, annotate the pod or its namespace with %s=true",
+		return report.Waiting(v1alpha1.RolloutAwaitingVerdict, "reaches no further node until pod %s/%s on node %s recovers or counts as failed: %s. If the node is not to blame, annotate the pod or its namespace with %s=true. If it is, use kubectl karpenter ami reject",
 			signs[0].Workload.Namespace, signs[0].Pod, signs[0].Node, workloads.Describe(signs[0], Title(*tried.to), Title(lo.FromPtr(tried.from))), apis.IgnoreHealthAnnotationKey)
 	}
 	if found.checks.Failing {

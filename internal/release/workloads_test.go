@@ -29,7 +29,7 @@ func newCluster(t *testing.T, spec v1alpha1.AMIPolicySpec) *cluster {
 	c := &cluster{world: newWorld(t, spec).keepHistory()}
 	c.seen.Pods = func() workloads.Observation {
 		c.reads++
-		return workloads.Observation{Pods: lo.FromSlicePtr(c.pods)}
+		return workloads.Observation{Pods: c.pods}
 	}
 	return c
 }

@@ -17,14 +17,6 @@ import (
 // replacementGrace is how long a chosen node that has gone keeps its place for the launch that replaces it.
 const replacementGrace = 30 * time.Second
 
-// Occupancy is what a node's pods and pool say about replacing it.
-type Occupancy struct {
-	// Blocked says that Karpenter would not disrupt the node now.
-	Blocked bool
-	// Workloads counts its pods, apart from those of DaemonSets.
-	Workloads int
-}
-
 // chooseCanaries keeps the places of a stage of nodes filled. Each is taken by a node on the candidate, or by a chosen
 // node that is to be replaced by one. A place that is left goes to the next launch.
 func (p Passage) chooseCanaries(before v1alpha1.Canaries) {
@@ -68,11 +60,14 @@ type option struct {
 	health.Node
 	Occupancy
 	chosen bool
+	// newDaemonSets and newWorkloads count those that no other canary has.
+	newDaemonSets, newWorkloads int
 	// traits are its variant, pool and zone, in the order in which they are to be covered.
 	traits [3]string
 }
 
-// pick spreads its choice over variants, then pools, then zones. It keeps an earlier choice unless that is blocked and another is not.
+// pick spreads its choice over variants, pools, zones, DaemonSets and other workloads, in that order: only a DaemonSet is
+// sure to run on the node's replacement. It keeps an earlier choice unless that is blocked and another is not.
 func (p Passage) pick(places int, chosen, nodes, covered []health.Node) (picked []health.Node) {
 	wasChosen := lo.KeyBy(chosen, func(node health.Node) string { return node.Name })
 	if len(chosen) >= places && !slices.ContainsFunc(chosen, func(node health.Node) bool { return p.Occupancy(node).Blocked }) {
@@ -86,22 +81,26 @@ func (p Passage) pick(places int, chosen, nodes, covered []health.Node) (picked 
 		return o, !o.Blocked || o.chosen
 	})
 	uses := map[string]int{}
-	use := func(traits [3]string) {
-		for _, trait := range traits {
+	use := func(traits [3]string, pods Occupancy) {
+		for _, trait := range slices.Concat(traits[:], pods.DaemonSets, pods.Workloads) {
 			uses[trait]++
 		}
 	}
+	unused := func(trait string) bool { return uses[trait] == 0 }
 	for _, node := range covered {
-		use(p.traits(node))
+		use(p.traits(node), p.Occupancy(node))
 	}
 	for len(picked) < places && len(options) > 0 {
+		for i, o := range options {
+			options[i].newDaemonSets, options[i].newWorkloads = lo.CountBy(o.DaemonSets, unused), lo.CountBy(o.Workloads, unused)
+		}
 		best, i := lo.MinIndexBy(options, func(a, b option) bool {
 			return cmp.Or(
-				falseFirst(a.Blocked, b.Blocked), falseFirst(!a.chosen, !b.chosen), uses[a.traits[0]]-uses[b.traits[0]], falseFirst(a.Workloads == 0, b.Workloads == 0),
-				uses[a.traits[1]]-uses[b.traits[1]], uses[a.traits[2]]-uses[b.traits[2]], b.Workloads-a.Workloads,
+				falseFirst(a.Blocked, b.Blocked), falseFirst(!a.chosen, !b.chosen), uses[a.traits[0]]-uses[b.traits[0]], falseFirst(len(a.Workloads) == 0, len(b.Workloads) == 0),
+				uses[a.traits[1]]-uses[b.traits[1]], uses[a.traits[2]]-uses[b.traits[2]], b.newDaemonSets-a.newDaemonSets, b.newWorkloads-a.newWorkloads,
 			) < 0
 		})
-		use(best.traits)
+		use(best.traits, best.Occupancy)
 		picked, options = append(picked, best.Node), slices.Delete(options, i, i+1)
 	}
 	return picked

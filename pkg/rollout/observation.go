@@ -87,7 +87,7 @@ type Group struct {
 	// ReleaseVersion is EKS's name for the wanted image.
 	ReleaseVersion string
 	// Pods are all of the cluster's. They are the cache's own, and must not be changed.
-	Pods []corev1.Pod
+	Pods []*corev1.Pod
 	// IgnoredNamespaces have opted out of being judged.
 	IgnoredNamespaces sets.Set[string]
 }

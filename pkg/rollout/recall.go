@@ -87,8 +87,7 @@ func (g *groupPlan) failingPods() map[string][]*corev1.Pod {
 	seen, _ := g.observePods((*groupPlan).isFailed) // While pods cannot be read, none is removed.
 	names := workloads.Judge(v1alpha1.WorkloadMemory{}, g.plan.healthRules(), seen, g.now).FailingPods
 	pods := map[string][]*corev1.Pod{}
-	for i := range seen.Pods {
-		pod := &seen.Pods[i]
+	for _, pod := range seen.Pods {
 		if slices.Contains(names[pod.Spec.NodeName], types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}) &&
 			!podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod) {
 			pods[pod.Spec.NodeName] = append(pods[pod.Spec.NodeName], pod.DeepCopy())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,8 +12,9 @@ import (
 
 // reconcileApps does the work of the workload controllers and the scheduler.
 func (w *World) reconcileApps() {
+	var current, old []*process
 	for _, a := range w.apps {
-		var current, old []*process
+		current, old = current[:0], old[:0]
 		for _, p := range w.processes {
 			if p.app == a && p.version == a.version {
 				current = append(current, p)
@@ -38,7 +40,7 @@ func (w *World) reconcileDaemonSet(a *app, current []*process) {
 
 // reconcileReplicas rolls a quarter of the pods at a time, and removes an old pod once a new one is Ready.
 func (w *World) reconcileReplicas(a *app, current, old []*process) {
-	ready := len(slices.DeleteFunc(slices.Clone(current), func(p *process) bool { return !p.ready }))
+	ready := lo.CountBy(current, func(p *process) bool { return p.ready })
 	switch {
 	case len(current) > a.replicas:
 		w.deletePods(func(p *process) bool { return p == current[len(current)-1] })
@@ -66,8 +68,8 @@ func (w *World) emptiest() *Node {
 func (w *World) createPod(a *app, node *Node) {
 	w.serial++
 	hash := fmt.Sprint("7c9f", a.version)
-	owner := metav1.OwnerReference{Kind: a.kind, Name: a.name, Controller: new(true)}
-	pod := corev1.Pod{Spec: podSpec(a)}
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: a.kind, Name: a.name, Controller: new(true)}
+	pod := &corev1.Pod{Spec: podSpec(a)}
 	pod.Labels = map[string]string{"controller-revision-hash": hash}
 	if a.kind == "Deployment" {
 		owner.Kind, owner.Name, pod.Labels = "ReplicaSet", a.name+"-"+hash, map[string]string{"pod-template-hash": hash}
@@ -103,6 +105,7 @@ func (w *World) deletePods(doomed func(*process) bool) {
 	for i := len(w.processes) - 1; i >= 0; i-- {
 		if p := w.processes[i]; doomed(p) {
 			p.node.load--
+			w.Changed = true
 			w.processes, w.Pods = slices.Delete(w.processes, i, i+1), slices.Delete(w.Pods, i, i+1)
 		}
 	}

@@ -69,6 +69,7 @@ func onCandidate(fault func(*World, *process, *behaviour)) func(*World) {
 		w.faults = append(w.faults, func(p *process, b *behaviour) {
 			if p.node.Candidate {
 				fault(w, p, b)
+				w.Harmed = w.Harmed || b.exit != "" || b.unready || (b.noSandbox && p.sandboxed.IsZero())
 			}
 		})
 	}
@@ -95,6 +96,7 @@ func reports(conditionType corev1.NodeConditionType, after, lasting time.Duratio
 					status = corev1.ConditionTrue
 				}
 				w.setCondition(node, conditionType, status)
+				w.Harmed = true
 			}
 		})
 	}

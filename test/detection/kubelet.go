@@ -3,6 +3,7 @@ package detection
 import (
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -47,7 +48,10 @@ func (w *World) syncPod(p *process, pod *corev1.Pod) {
 	}
 	status := &pod.Status.ContainerStatuses[0]
 	if w.prepare(p, pod, b) {
+		before := status.State
 		w.runContainer(p, status, b)
+		w.Changed = w.Changed || before.Running != status.State.Running || before.Terminated != status.State.Terminated ||
+			lo.FromPtr(before.Waiting) != lo.FromPtr(status.State.Waiting)
 	}
 	running := status.State.Running != nil
 	if running {
@@ -154,10 +158,11 @@ func (w *World) setPodCondition(pod *corev1.Pod, conditionType corev1.PodConditi
 	for i := range pod.Status.Conditions {
 		if c := &pod.Status.Conditions[i]; c.Type == conditionType {
 			if c.Status != status {
-				c.Status, c.LastTransitionTime = status, metav1.NewTime(w.Now)
+				c.Status, c.LastTransitionTime, w.Changed = status, metav1.NewTime(w.Now), true
 			}
 			return
 		}
 	}
+	w.Changed = true
 	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: conditionType, Status: status, LastTransitionTime: metav1.NewTime(w.Now)})
 }

@@ -149,7 +149,7 @@ func scaleUpAndDown(w *World) {
 // reclaim cordons and replaces a node, as on an interruption notice, and the instance stops before it is drained.
 func (w *World) reclaim(node *Node) {
 	if node.booted && !node.Spec.Unschedulable {
-		w.Replace(node, node.Candidate)
+		w.Delete(node)
 		w.setCondition(node, corev1.NodeReady, corev1.ConditionUnknown)
 	}
 }

@@ -1,5 +1,5 @@
 // Package detection measures how well bad images are told from innocent noise. A World is a seeded cluster on a
-// fake clock that knows nothing of the judge; a Controller rolls a candidate image through it.
+// fake clock that knows nothing of the judge; the tests have the planner roll a candidate through it.
 // The scenarios and their labels are model-labelled.
 package detection
 
@@ -19,13 +19,19 @@ const (
 	bootTime = minute
 )
 
-// World is a cluster. Its exported fields are for a Controller to read.
+// World is a cluster. Its exported fields are for a controller.
 type World struct {
 	Now time.Time
 	// Published is when the candidate appears.
 	Published time.Time
 	Nodes     []*Node
-	Pods      []corev1.Pod
+	Pods      []*corev1.Pod
+	// Changed is set by whatever a watch would report. A controller clears it.
+	Changed bool
+	// Harmed is set once a fault has reached a pod or a node on the candidate.
+	Harmed bool
+	// LaunchesCandidate says which image the next node gets.
+	LaunchesCandidate func() bool
 
 	rand *rand.Rand
 	apps []*app
@@ -41,6 +47,9 @@ type Node struct {
 	corev1.Node
 	Candidate bool
 	GPU       bool
+	Zone      string
+	// Deleting is set for a node that goes whether or not it has a replacement.
+	Deleting bool
 	// replaces is the node that is drained once this one is Ready.
 	replaces *Node
 	booted   bool
@@ -66,9 +75,9 @@ type app struct {
 // NewWorld returns a cluster that has run for an hour, in which the scenarios will play out.
 func NewWorld(seed uint64, scenarios ...Scenario) *World {
 	w := &World{Now: time.Date(2026, 12, 10, 0, 0, 0, 0, time.UTC), rand: rand.New(rand.NewPCG(seed, 1))}
-	w.Published = w.Now.Add(time.Hour)
+	w.Published, w.LaunchesCandidate = w.Now.Add(time.Hour), func() bool { return false }
 	for i := range 8 + w.rand.IntN(6) {
-		w.launch(false, i%4 == 0)
+		w.launch(i%4 == 0, fmt.Sprint("zone-", i%3))
 	}
 	for _, name := range []string{"cni", "kube-proxy", "gpu-plugin"} {
 		w.apps = append(w.apps, &app{name: name, kind: "DaemonSet", runtime: name, startup: tick, noReadinessProbe: name != "cni"})
@@ -91,9 +100,20 @@ func NewWorld(seed uint64, scenarios ...Scenario) *World {
 }
 
 // Replace launches a node, and drains the old one once the new one is Ready. It does not wait for pods.
-func (w *World) Replace(old *Node, candidate bool) {
+func (w *World) Replace(old *Node) {
 	old.Spec.Unschedulable = true
-	w.launch(candidate, old.GPU).replaces = old
+	if !old.booted {
+		w.remove(old)
+		old = old.replaces
+	}
+	w.launch(old.GPU, old.Zone).replaces = old
+}
+
+// Delete replaces a node outside any budget.
+func (w *World) Delete(node *Node) {
+	if node.Deleting, w.Changed = true, true; !node.Spec.Unschedulable {
+		w.Replace(node)
+	}
 }
 
 // Step advances the clock by ten seconds.
@@ -111,13 +131,13 @@ func (w *World) Step() {
 	}
 	w.reconcileApps()
 	for i, p := range w.processes {
-		w.syncPod(p, &w.Pods[i])
+		w.syncPod(p, w.Pods[i])
 	}
 }
 
-func (w *World) launch(candidate, gpu bool) *Node {
+func (w *World) launch(gpu bool, zone string) *Node {
 	w.serial++
-	node := &Node{Candidate: candidate, GPU: gpu}
+	node := &Node{Candidate: w.LaunchesCandidate(), GPU: gpu, Zone: zone}
 	node.Name, node.CreationTimestamp = fmt.Sprint("node-", w.serial), metav1.NewTime(w.Now)
 	w.setCondition(node, corev1.NodeReady, corev1.ConditionFalse)
 	w.Nodes = append(w.Nodes, node)
@@ -133,9 +153,9 @@ func (w *World) setCondition(node *Node, conditionType corev1.NodeConditionType,
 	next := corev1.NodeCondition{Type: conditionType, Status: status, LastTransitionTime: metav1.NewTime(w.Now)}
 	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
 	if i < 0 {
-		node.Status.Conditions = append(node.Status.Conditions, next)
+		node.Status.Conditions, w.Changed = append(node.Status.Conditions, next), true
 	} else if node.Status.Conditions[i].Status != status {
-		node.Status.Conditions[i] = next
+		node.Status.Conditions[i], w.Changed = next, true
 	}
 }
 

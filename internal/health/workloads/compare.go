@@ -12,6 +12,9 @@ import (
 // A workload is excused unless its pods fail more than this many times as often on trial as on stable nodes.
 const excuseRatio = 5
 
+// An inconclusive failure counts after this many times unreadyFor, an hour by default. Most outages are over by then.
+const inconclusiveFactor = 12
+
 // workload is the pods of one workload version, on both sides.
 type workload struct {
 	reference                    v1alpha1.WorkloadReference
@@ -106,13 +109,28 @@ func (w *workload) widespread() bool {
 		slices.ContainsFunc(w.failing, func(r reading) bool { return r.pod.Spec.NodeName != w.failing[0].pod.Spec.NodeName })
 }
 
-// inconclusive reports whether the workload ran well on trial before it failed, with no stable pod left to compare.
-// An outage of its database looks the same. A slow leak of memory does not.
+// lapsed reports whether a pod ran well on trial before it failed, as it would in an outage of its database.
+// A slow leak of memory looks different.
+func (r reading) lapsed() bool {
+	return r.ranWell && (r.symptom == v1alpha1.SymptomUnready || r.symptom == v1alpha1.SymptomCrashing)
+}
+
+// inconclusive reports whether the workload has lapsed, with no stable pod left to tell an outage by.
 func (w *workload) inconclusive() bool {
-	return w.stable.Total == 0 && slices.ContainsFunc(w.failing, func(r reading) bool {
-		dependent := r.symptom == v1alpha1.SymptomUnready || r.symptom == v1alpha1.SymptomCrashing
-		return dependent && r.ranWell
-	})
+	return w.stable.Total == 0 && slices.ContainsFunc(w.failing, reading.lapsed)
+}
+
+func (w *workload) extent() Extent {
+	switch {
+	case len(w.failing) == 1 && w.failing[0].lapsed():
+		return OneLapse
+	case w.trial.Failing < w.trial.Total:
+		return SomePods
+	case w.trial.Total == 1:
+		return OnlyPod
+	default:
+		return EveryPod
+	}
 }
 
 func (w *workload) evidence(r reading) v1alpha1.WorkloadFailure {

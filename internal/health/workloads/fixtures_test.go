@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -34,9 +35,8 @@ func pods(n int, nodes string, changes ...change) []corev1.Pod {
 }
 
 func observe(lists ...[]corev1.Pod) Observation {
-	seen := Observation{Pods: slices.Concat(lists...), Nodes: map[string]Node{}}
-	for i := range seen.Pods {
-		pod := &seen.Pods[i]
+	seen := Observation{Pods: lo.ToSlicePtr(slices.Concat(lists...)), Nodes: map[string]Node{}}
+	for i, pod := range seen.Pods {
 		pod.Name = fmt.Sprint("pod-", i)
 		for prefix, node := range map[string]Node{
 			"tri": {Side: Trial, Ready: true}, "sta": {Side: Stable, Ready: true}, "dow": {Side: Trial},

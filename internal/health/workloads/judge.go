@@ -22,8 +22,7 @@ func Judge(memory v1alpha1.WorkloadMemory, rules Rules, seen Observation, now ti
 		return Verdict{}
 	}
 	j := &judge{reader: reader{now: now, unreadyFor: rules.UnreadyFor, loops: memory.CrashLoops}, byReference: map[v1alpha1.WorkloadReference]*workload{}}
-	for i := range seen.Pods {
-		pod := &seen.Pods[i]
+	for _, pod := range seen.Pods {
 		// A node that is not Ready is judged for that, and the status of its pods is stale.
 		if node := seen.Nodes[pod.Spec.NodeName]; node.Side != Other && node.Ready {
 			if reference, ok := identify(pod, rules, seen); ok {
@@ -128,13 +127,17 @@ func (j *judge) accuse(w *workload) {
 	if w.shared() || !w.widespread() {
 		return
 	}
-	conclusive := !w.inconclusive()
+	inconclusive := w.inconclusive()
 	for _, r := range w.failing {
-		if r.overdue && conclusive {
-			j.Failed = append(j.Failed, w.evidence(r))
-		} else {
-			j.Suspects = append(j.Suspects, w.evidence(r))
+		if due := r.since.Add(inconclusiveFactor * j.unreadyFor); inconclusive && j.now.Before(due) {
+			r.overdue, j.Wake = false, sooner(j.Wake, due, j.now)
 		}
+		if !r.overdue {
+			j.Suspects = append(j.Suspects, w.evidence(r))
+			continue
+		}
+		j.Failed = append(j.Failed, w.evidence(r))
+		j.Extent = max(j.Extent, w.extent())
 	}
 }
 

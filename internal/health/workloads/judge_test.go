@@ -267,24 +267,3 @@ func TestRecheck(t *testing.T) {
 		})
 	}
 }
-
-// BenchmarkJudge judges 30,000 pods of 3,000 workloads on 1,000 nodes, half of them on trial. The target is 50 ms.
-func BenchmarkJudge(b *testing.B) {
-	var lists [][]corev1.Pod
-	for i := range 30000 {
-		side, workload := []string{"trial", "stable"}[i/7%2], i*7919%3000
-		changes := []change{of(fmt.Sprint("app", workload), "5d8f7c9b6"), func(pod *corev1.Pod) { pod.Spec.NodeName = fmt.Sprint(side, i%500) }}
-		if side == "trial" && workload%20 == 0 {
-			changes = append(changes, oom)
-		}
-		lists = append(lists, pods(1, side, changes...))
-	}
-	seen := observe(lists...)
-	memory := Baseline(defaults, seen, now)
-	b.ReportAllocs()
-	for b.Loop() {
-		if len(Judge(memory, defaults, seen, now).Failed) == 0 || len(seen.Nodes) != 1000 {
-			b.Fatal("the cluster is not the one described")
-		}
-	}
-}

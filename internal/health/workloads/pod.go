@@ -118,7 +118,10 @@ func (r reader) readLoop(pod *corev1.Pod, node Node, loop crashes, ready *corev1
 		since = unreadySince(pod, ready)
 	}
 	result := reading{state: failing, symptom: loop.symptom(), since: later(since, node.Since), looping: true}
-	result.ranWell = since.Sub(later(born(pod), condition(pod, corev1.PodInitialized).LastTransitionTime.Time)) > recent
+	// A pod that a node cannot run crashes each time after much the same while.
+	pulled := condition(pod, corev1.PodReadyToStartContainers).LastTransitionTime.Time
+	firstRun := since.Sub(later(later(born(pod), pulled), condition(pod, corev1.PodInitialized).LastTransitionTime.Time))
+	result.ranWell = firstRun > min(recent, max(startGrace, 4*loop.lastRun()))
 	due := result.since.Add(r.unreadyFor)
 	// A container that is running may have crashed for the last time, so only its crashes date the loop.
 	if loop.running != nil {

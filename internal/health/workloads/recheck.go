@@ -68,8 +68,7 @@ func returned(evidence []v1alpha1.WorkloadFailure, rules Rules, seen Observation
 		accusers[failure.Workload] = &accuser{}
 	}
 	r := reader{now: now, unreadyFor: rules.UnreadyFor}
-	for i := range seen.Pods {
-		pod := &seen.Pods[i]
+	for _, pod := range seen.Pods {
 		reference, ok := identify(pod, rules, seen)
 		a, node := accusers[reference], seen.Nodes[pod.Spec.NodeName]
 		switch {

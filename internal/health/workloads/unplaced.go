@@ -12,8 +12,7 @@ import (
 func Unplaced(memory v1alpha1.WorkloadMemory, rules Rules, seen Observation, now time.Time) []StartingPod {
 	var pods []StartingPod
 	known := recall(memory)
-	for i := range seen.Pods {
-		pod := &seen.Pods[i]
+	for _, pod := range seen.Pods {
 		if pod.Spec.NodeName != "" || now.Sub(pod.CreationTimestamp.Time) >= rules.UnreadyFor {
 			continue
 		}

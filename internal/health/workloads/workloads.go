@@ -70,7 +70,7 @@ type Node struct {
 // Observation is the cluster at one moment.
 type Observation struct {
 	// Pods may be the cache's own.
-	Pods []corev1.Pod
+	Pods []*corev1.Pod
 	// Nodes is keyed by the Node's name. One that is missing is Other.
 	Nodes map[string]Node
 	// IgnoredNamespaces are those for which OptedOut is true.
@@ -88,6 +88,8 @@ type Verdict struct {
 	Memory v1alpha1.WorkloadMemory
 	// Failed has one entry for each failed node: its oldest failure.
 	Failed []v1alpha1.WorkloadFailure
+	// Extent is the greatest among the workloads that have failed a node.
+	Extent Extent
 	// Suspects show signs of failure that do not count yet. They stop the soak, and further moves.
 	Suspects []v1alpha1.WorkloadFailure
 	// Starting are the pods of judged workloads that are not Ready yet, and show no sign of failure.
@@ -100,6 +102,20 @@ type Verdict struct {
 	// Wake is when the verdict may change although no pod does, or zero.
 	Wake time.Time
 }
+
+// Extent is how much of a workload has failed on trial. The more, the less another node needs to show it.
+type Extent int
+
+const (
+	// OneLapse is one pod that ran well and then stopped, as a pod that deadlocks does on any node.
+	OneLapse Extent = iota + 1
+	// SomePods leaves others that are healthy on trial.
+	SomePods
+	// OnlyPod is the one pod that the workload has on trial.
+	OnlyPod
+	// EveryPod is all of several.
+	EveryPod
+)
 
 // StartingPod is a pod on trial that is still within its time to start.
 type StartingPod struct {

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
@@ -59,7 +60,8 @@ type Dependencies struct {
 // Controller reconciles all NodeGroupBindings. It forgets nothing of consequence when it restarts.
 type Controller struct {
 	Dependencies
-	drainer *drain.Drainer
+	drainer  *drain.Drainer
+	podCache podcache.Reader
 	// written has each binding as we last wrote it, which the store may not have heard yet.
 	written map[types.UID]*v1alpha1.NodeGroupBinding
 	// heartbeats has the time of the last one for each instance that a hook holds.
@@ -74,6 +76,7 @@ func NewController(dependencies Dependencies) *Controller {
 	return &Controller{
 		Dependencies: dependencies,
 		drainer:      drain.NewDrainer(dependencies.KubeClient, dependencies.Clock),
+		podCache:     podcache.Reader{Client: dependencies.KubeClient},
 		heartbeats:   map[heldInstance]time.Time{},
 		records:      map[string]recentRecord{},
 	}

@@ -9,8 +9,6 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -101,14 +99,7 @@ func (c *Controller) accountLister(ctx context.Context) func() ([]nodegroup.Grou
 }
 
 func (c *Controller) podLister(ctx context.Context) func() (workloads.Observation, error) {
-	return sync.OnceValues(func() (workloads.Observation, error) {
-		pods, namespaces := &corev1.PodList{}, &corev1.NamespaceList{}
-		if err := errors.Join(c.KubeClient.List(ctx, pods, client.UnsafeDisableDeepCopy), c.KubeClient.List(ctx, namespaces, client.UnsafeDisableDeepCopy)); err != nil {
-			return workloads.Observation{}, fmt.Errorf("listing pods and namespaces, %w", err)
-		}
-		ignored := lo.FilterMap(lo.ToSlicePtr(namespaces.Items), func(n *corev1.Namespace, _ int) (string, bool) { return n.Name, workloads.OptedOut(n) })
-		return workloads.Observation{Pods: pods.Items, IgnoredNamespaces: sets.New(ignored...)}, nil
-	})
+	return sync.OnceValues(func() (workloads.Observation, error) { return c.podCache.Observe(ctx) })
 }
 
 // neighbours returns the other groups that launch from a group's template, or still have instances of it.

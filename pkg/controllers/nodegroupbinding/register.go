@@ -17,12 +17,16 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/grouprecord"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 // Register wakes the controller only for changes that bear on a decision, because each reconcile calls AWS.
-func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+func (c *Controller) Register(ctx context.Context, m manager.Manager) (err error) {
+	if c.podCache.Store, err = podcache.StoreOf(ctx, m.GetCache()); err != nil {
+		return err
+	}
 	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
 	return controllerruntime.NewControllerManagedBy(m).
 		Named(c.Name()).

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/brokentemplate"
@@ -63,7 +64,8 @@ type Dependencies struct {
 // Controller handles every policy in one reconcile, because which of them governs a class depends on them all.
 type Controller struct {
 	Dependencies
-	meter *meter
+	meter    *meter
+	podCache podcache.Reader
 	// since is when the controller began to watch without a gap, and watched when it last did.
 	since, watched time.Time
 	// judging is set while plans read pods, so that their changes are followed only then.
@@ -78,7 +80,10 @@ type Controller struct {
 
 // NewController returns the controller of AMIPolicies.
 func NewController(dependencies Dependencies) *Controller {
-	return &Controller{Dependencies: dependencies, meter: newMeter(), reclaimed: sets.New[string](), ledgers: map[string]*ledger{}}
+	return &Controller{
+		Dependencies: dependencies, meter: newMeter(), podCache: podcache.Reader{Client: dependencies.Client},
+		reclaimed: sets.New[string](), ledgers: map[string]*ledger{},
+	}
 }
 
 func (c *Controller) Name() string { return "amipolicy.rollout" }

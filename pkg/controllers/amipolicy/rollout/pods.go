@@ -9,14 +9,12 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 	"sigs.k8s.io/karpenter/pkg/utils/pdb"
-	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/workloads"
@@ -37,13 +35,9 @@ type podReader struct {
 func (c *Controller) newPodReader(ctx context.Context, w *world) *podReader {
 	r := &podReader{}
 	r.workloads = sync.OnceValue(func() workloads.Observation {
-		pods, namespaces := &corev1.PodList{}, &corev1.NamespaceList{}
-		r.used = true
-		r.err = errors.Join(r.err, c.Client.List(ctx, pods, client.UnsafeDisableDeepCopy), c.Client.List(ctx, namespaces, client.UnsafeDisableDeepCopy))
-		ignored := lo.FilterMap(namespaces.Items, func(namespace corev1.Namespace, _ int) (string, bool) {
-			return namespace.Name, workloads.OptedOut(&namespace)
-		})
-		return workloads.Observation{Pods: pods.Items, IgnoredNamespaces: sets.New(ignored...)}
+		seen, err := c.podCache.Observe(ctx)
+		r.used, r.err = true, errors.Join(r.err, err)
+		return seen
 	})
 	limits := sync.OnceValues(func() (pdb.Limits, error) { return pdb.NewLimits(ctx, c.Client) })
 	r.occupancy = func(node health.Node) staging.Occupancy {
@@ -68,9 +62,7 @@ func occupancyOf(node health.Node, pods []corev1.Pod, budgets pdb.Limits, w *wor
 	for _, pod := range lo.ToSlicePtr(pods) {
 		protection := kube.ProtectionOf(pod, budgets, clk)
 		occupancy.Blocked = occupancy.Blocked || protection.DoNotDisrupt || len(protection.Budgets) > 0
-		if podutils.IsReschedulable(pod) {
-			occupancy.Workloads++
-		}
+		occupancy.Add(pod)
 	}
 	return occupancy
 }

@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
 )
 
 // nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status. A plan reads every
@@ -31,7 +33,10 @@ func nodeBatch(fleet int64) time.Duration {
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-func (c *Controller) Register(_ context.Context, m manager.Manager) error {
+func (c *Controller) Register(ctx context.Context, m manager.Manager) (err error) {
+	if c.podCache.Store, err = podcache.StoreOf(ctx, m.GetCache()); err != nil {
+		return err
+	}
 	atOnce := func() time.Duration { return 0 }
 	batched := planAfter[client.Object](func() time.Duration { return nodeBatch(c.fleet.Load()) })
 	b := controllerruntime.NewControllerManagedBy(m)
