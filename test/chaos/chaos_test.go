@@ -35,7 +35,7 @@ func TestMutationsMatchTheSource(t *testing.T) {
 	for _, m := range mutations {
 		broken = append(broken, m.want.Invariant)
 	}
-	g.Expect(broken).To(ContainElements(invariant.Budgets, invariant.Windows, invariant.Rejections, invariant.Canary, invariant.Bystanders,
+	g.Expect(broken).To(ContainElements(invariant.Budgets, invariant.Windows, invariant.Rejections, invariant.Canary, invariant.Moves, invariant.Bystanders,
 		invariant.Requests, invariant.UserData, invariant.Process, invariant.Convergence))
 }
 

@@ -34,6 +34,15 @@ var mutations = []*mutation{
 		want:  invariant.Violation{Invariant: invariant.Canary}, seeds: seeds{18, 14, 1},
 	},
 	{
+		name: "resume-from-previous", pkg: "internal/release", function: "Start",
+		first: `if RolloutOf($1, $2) == nil && $3.History != nil {
+			if r, _ := revision.Resume($3.History.Revisions); len(r.Previous) > 0 {
+				return &v1alpha1.Rollout{Name: $2.Name, UID: $2.UID, PolicyUID: $1.UID, Selection: r.Selection, Stable: &r.Previous[0]}, ""
+			}
+		}`,
+		want: invariant.Violation{Invariant: invariant.Moves, Evidence: "went back"}, seeds: seeds{1},
+	},
+	{
 		name: "match-any-tag-value", pkg: "pkg/nodegroup", function: "matches",
 		first: `tags := map[string]string{}; for key := range $1.Tags { tags[key] = "*" }; $1.Tags = tags`,
 		want:  invariant.Violation{Invariant: invariant.Bystanders}, seeds: seeds{1},

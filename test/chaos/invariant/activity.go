@@ -5,6 +5,7 @@ import (
 
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
@@ -25,14 +26,22 @@ func Activity(h *history.History) map[string]int {
 		"requested": onsets(h.NodeClaims, func(c *karpv1.NodeClaim) bool {
 			return reasonOf(c, karpv1.ConditionTypeDrifted) == apis.DriftReasonRequested
 		}),
-		"forced":         int(lo.Max(lo.Map(h.DriftPolicies, func(c history.Change[*v1alpha1.DriftPolicy], _ int) int32 { return c.Object.Status.Forced }))),
+		"forced":         forcedByEachPolicy(h),
 		"rolls":          len(h.Rolls),
 		"bad-rejected":   rejections(true),
 		"good-rejected":  rejections(false),
-		"group-rejected": onsets(h.Bindings, func(b *v1alpha1.NodeGroupBinding) bool { return len(b.Status.RejectedAMIs) > 0 }),
+		"group-rejected": min(1, onsets(h.Bindings, func(b *v1alpha1.NodeGroupBinding) bool { return len(b.Status.RejectedAMIs) > 0 })),
 		"asleep":         min(1, onsets(h.Schedules, func(s *v1alpha1.TurndownSchedule) bool { return s.Status.State == v1alpha1.TurndownStateAsleep })),
 		"restarts":       len(h.Restarts),
 	})
+}
+
+// forcedByEachPolicy adds up a count that starts again when the policy is replaced.
+func forcedByEachPolicy(h *history.History) int {
+	last := lo.SliceToMap(h.DriftPolicies, func(c history.Change[*v1alpha1.DriftPolicy]) (types.UID, int) {
+		return c.Object.UID, int(c.Object.Status.Forced)
+	})
+	return lo.Sum(lo.Values(last))
 }
 
 func onsets[T metav1.Object](log history.Log[T], holds func(T) bool) int {

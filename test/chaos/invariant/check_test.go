@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -71,6 +72,14 @@ func TestWindows(t *testing.T) {
 	}
 	freezeBinding := editBinding(10, func(b *v1alpha1.NodeGroupBinding) { b.Spec.Maintenance = frozen })
 	throttled := func(h *history.History) { h.Delays = []history.Period{{From: at(0)}} }
+	recreate := func(maintenance *v1alpha1.Maintenance) func(*history.History) {
+		return func(h *history.History) {
+			comeBack(&h.DriftPolicies, 12, func(p *v1alpha1.DriftPolicy) {
+				p.Spec.Maintenance, p.Status = maintenance, v1alpha1.DriftPolicyStatus{}
+			})
+		}
+	}
+	freezeAgain := editDriftPolicy(14, func(s *v1alpha1.DriftPolicySpec) { s.Maintenance = frozen })
 	const began, rolled = "began to replace", "a roll of group system"
 	tell(t, invariant.Check, invariant.Windows, []story{
 		{"in a freeze", all(freeze, replace(16)), began},
@@ -80,6 +89,11 @@ func TestWindows(t *testing.T) {
 		{"long after an outage", all(freeze, replace(40), func(h *history.History) { h.Outages = []history.Period{{From: at(12), To: at(28)}} }), began},
 		{"the controller has not heard", all(unanswered, replace(30)), ""},
 		{"it has started since", all(unanswered, replace(30), func(h *history.History) { h.Restarts = []time.Time{at(28)} }), began},
+		{"recreated in a freeze", all(freeze, recreate(frozen), replace(30)), began},
+		{"recreated without it", all(freeze, recreate(nil), replace(30)), ""},
+		{"frozen once recreated", all(recreate(nil), freezeAgain, replace(30)), began},
+		{"decided before it was recreated frozen", all(recreate(frozen), replace(15)), ""},
+		{"while the policy is gone", all(func(h *history.History) { remove(&h.DriftPolicies, 10, "p") }, replace(30)), began},
 		{"in a window", all(window(invariant.EveryMinute), replace(80)), ""},
 		{"between windows", all(window(invariant.EveryMinute), replace(40)), began},
 		{"an invalid window", all(window("0 0 30 2 *"), replace(20)), began},
@@ -97,17 +111,23 @@ func TestWindows(t *testing.T) {
 func TestRejections(t *testing.T) {
 	forget := editAMIPolicy(15, func(p *v1alpha1.AMIPolicy) { p.Status.NodeClasses[0].Rejected = nil })
 	retry := editAMIPolicy(15, func(p *v1alpha1.AMIPolicy) { p.Spec.Retry, p.Status.NodeClasses[0].Rejected = []string{"ami-2"}, nil })
-	block := editAMIPolicy(10, func(p *v1alpha1.AMIPolicy) { p.Spec.Blocked = []v1alpha1.ImagePattern{"ami-2"} })
+	deletePolicy := func(h *history.History) { remove(&h.AMIPolicies, 12, "p") }
+	recreate := func(h *history.History) {
+		comeBack(&h.AMIPolicies, 12, func(p *v1alpha1.AMIPolicy) { p.Status = v1alpha1.AMIPolicyStatus{} })
+	}
 	again := func(seconds int) func(*history.History) { return launch(seconds, history.CanaryPool, "ami-2") }
 	tell(t, invariant.Check, invariant.Rejections, []story{
 		{"a launch on its way", all(reject(10), again(12)), ""},
 		{"a later launch", all(reject(10), again(20)), "the AMIPolicy had rejected"},
 		{"the status forgets", all(reject(10), forget, again(20)), "the AMIPolicy had rejected"},
+		{"the policy is recreated", all(reject(10), recreate, again(20)), "the AMIPolicy had rejected"},
+		{"it is recreated with its block", all(block(10), recreate, again(20)), "is blocked"},
+		{"it is gone, and blocks nothing", all(deletePolicy, launch(20, web, "ami-1")), ""},
 		{"a retry", all(reject(10), retry, again(20)), ""},
 		{"a retry is spent", all(reject(10), retry, reject(30), again(40)), "the AMIPolicy had rejected"},
-		{"blocked", all(block, again(20)), "is blocked"},
-		{"another image", all(block, reject(11), launch(20, web, "ami-1")), ""},
-		{"a group is given a blocked image", all(block, giveImage(20, history.SystemGroup, "ami-2")), "is blocked"},
+		{"blocked", all(block(10), again(20)), "is blocked"},
+		{"another image", all(block(10), reject(11), launch(20, web, "ami-1")), ""},
+		{"a group is given a blocked image", all(block(10), giveImage(20, history.SystemGroup, "ami-2")), "is blocked"},
 		{"a group is given what the binding rejected", all(rejectInBinding(10), giveImage(20, history.SystemGroup, "ami-2")), "the binding had rejected"},
 		{"a group had it already", all(giveImage(5, history.SystemGroup, "ami-2"), rejectInBinding(10), giveImage(20, history.SystemGroup, "ami-2")), ""},
 	})
@@ -119,7 +139,29 @@ func TestCanary(t *testing.T) {
 		{"in another pool", all(publish(true), launch(10, web, "ami-2")), "web launched"},
 		{"in a group's template", all(publish(true), giveImage(10, history.ManagedGroup, "ami-2")), "group addons"},
 		{"in the class", all(publish(true), promote), "status.amis"},
-		{"a good release", all(publish(false), promote, launch(10, web, "ami-2")), ""},
+		{"a good release", all(publish(false), try(history.CanaryPool), promote, launch(10, web, "ami-2")), ""},
+	})
+}
+
+func TestMoves(t *testing.T) {
+	promoted := all(publish(false), try(history.CanaryPool), promote)
+	offer := func(seconds int, images ...awsv1.AMI) func(*history.History) {
+		return func(h *history.History) {
+			write(&h.NodeClasses, seconds, history.Class, func(class *awsv1.EC2NodeClass) { class.Status.AMIs = images })
+		}
+	}
+	goBack := offer(30, awsv1.AMI{ID: "ami-1"})
+	const untried, older = "no node of the canary pool", "went back to v1"
+	tell(t, invariant.Check, invariant.Moves, []story{
+		{"after the canary", promoted, ""},
+		{"with no canary", all(publish(false), promote), untried},
+		{"a canary that has yet to join", all(publish(false), launch(5, history.CanaryPool, "ami-2"), promote), untried},
+		{"tried in another pool", all(publish(false), try(web), promote), untried},
+		{"back, unasked", all(promoted, goBack), older},
+		{"back, by way of no image", all(promoted, offer(20), goBack), older},
+		{"back from a block", all(promoted, block(20), goBack), ""},
+		{"back from a rejection", all(promoted, reject(20), goBack), ""},
+		{"back before the rejection", all(promoted, goBack, reject(40)), older},
 	})
 }
 
@@ -165,6 +207,7 @@ func TestRequests(t *testing.T) {
 		{"nobody asked", drift(web), younger},
 		{"an old instance", all(requestOnBinding(10), refreshed(5)), ""},
 		{"its successor", all(requestOnBinding(10), refreshed(20)), younger},
+		{"its successor, once the binding is back", all(requestOnBinding(10), bindingComesBack(30), refreshed(20)), younger},
 		{"its successor, for a new image", all(requestOnBinding(10), giveImage(30, history.SystemGroup, "ami-2"), refreshed(20)), ""},
 	})
 }

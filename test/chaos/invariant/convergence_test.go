@@ -28,7 +28,6 @@ func TestWorkIsDone(t *testing.T) {
 		}
 	}
 	forward := changeGroup(30, history.ManagedGroup, func(g *history.Group) { g.Forward = true })
-	block := editAMIPolicy(10, func(p *v1alpha1.AMIPolicy) { p.Spec.Blocked = []v1alpha1.ImagePattern{"ami-2"} })
 	tell(t, invariant.Unsettled, invariant.Convergence, []story{
 		{"nothing happens", all(), ""},
 		{"a pod is missing", func(h *history.History) { remove(&h.Pods, 10, "web-1") }, "1 of 2 pods"},
@@ -42,9 +41,9 @@ func TestWorkIsDone(t *testing.T) {
 		{"it misses a pool", all(publish(false), promote, move(history.SystemGroup, history.ManagedGroup)), "web runs ami-1"},
 		{"it misses a group", all(publish(false), promote, move(web, history.SystemGroup), forward), "addons launches ami-1"},
 		{"the binding rejects it", all(publish(false), promote, move(web), rejectInBinding(20)), ""},
-		{"a block is ignored", all(publish(false), promote, move(web, history.SystemGroup, history.ManagedGroup), block), "no usable release"},
-		{"a group is not rolled back", all(publish(false), move(history.ManagedGroup), block), "addons launches ami-2"},
-		{"EKS cannot go back", all(publish(false), move(history.ManagedGroup), forward, block), ""},
+		{"a block is ignored", all(publish(false), promote, move(web, history.SystemGroup, history.ManagedGroup), block(10)), "no usable release"},
+		{"a group is not rolled back", all(publish(false), move(history.ManagedGroup), block(10)), "addons launches ami-2"},
+		{"EKS cannot go back", all(publish(false), move(history.ManagedGroup), forward, block(10)), ""},
 		{"a roll has failed", editBinding(10, func(b *v1alpha1.NodeGroupBinding) {
 			b.Status.Groups = []v1alpha1.NodeGroupStatus{{Reason: v1alpha1.NodeGroupRollFailed}}
 		}), "RollFailed"},

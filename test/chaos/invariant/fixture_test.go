@@ -135,6 +135,23 @@ func remove[T client.Object](log *history.Log[T], seconds int, name string) {
 	(*log)[len(*log)-1].Gone = true
 }
 
+// comeBack deletes a log's one object, and creates it again.
+func comeBack[T client.Object](log *history.Log[T], seconds int, change func(T)) {
+	remove(log, seconds, "p")
+	object, _ := (*log)[len(*log)-1].Object.DeepCopyObject().(T)
+	object.SetUID(object.GetUID() + "+")
+	object.SetGeneration(1)
+	change(object)
+	create(log, seconds, object)
+}
+
+// bindingComesBack keeps its annotations, and the date of its request.
+func bindingComesBack(seconds int) func(*history.History) {
+	return func(h *history.History) {
+		comeBack(&h.Bindings, seconds, func(b *v1alpha1.NodeGroupBinding) { b.Status.ObservedGeneration = 1 })
+	}
+}
+
 // The edits below are answered by the controller at once.
 
 func editDriftPolicy(seconds int, change func(*v1alpha1.DriftPolicySpec)) func(*history.History) {
@@ -228,6 +245,17 @@ func publish(bad bool) func(*history.History) {
 	return func(h *history.History) {
 		h.Releases = append(h.Releases, history.Release{Name: "v2", Image: "ami-2", Bad: bad})
 	}
+}
+
+// try has a node of a pool join on the second release.
+func try(pool string) func(*history.History) {
+	return func(h *history.History) {
+		addNode(h, history.Instance{ID: "tried", Pool: pool, Image: "ami-2", Launched: at(0), UserData: invariant.Signature(pool, "ami-2")})
+	}
+}
+
+func block(seconds int) func(*history.History) {
+	return editAMIPolicy(seconds, func(p *v1alpha1.AMIPolicy) { p.Spec.Blocked = []v1alpha1.ImagePattern{"ami-2"} })
 }
 
 func reject(seconds int) func(*history.History) {

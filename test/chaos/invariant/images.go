@@ -32,9 +32,11 @@ func checkRejections(h *history.History, f *findings) {
 
 // barred outlasts a status that forgets a rejection: only spec.retry lifts one.
 func barred(h *history.History, image string, at time.Time) string {
-	if !amiPolicyPermits(h, at, func(policy *v1alpha1.AMIPolicy, _ time.Time) bool {
+	// While there is no policy, it has no spec that could permit or block anything.
+	governed := amiPolicyPermits(h, at, func(*v1alpha1.AMIPolicy, time.Time) bool { return true })
+	if governed && !amiPolicyPermits(h, at, func(policy *v1alpha1.AMIPolicy, _ time.Time) bool {
 		return !slices.Contains(policy.Spec.Blocked, v1alpha1.ImagePattern(image))
-	}) && len(h.AMIPolicies) > 0 && at.After(h.AMIPolicies[0].At) {
+	}) {
 		return "is blocked"
 	}
 	for rejection := range h.AMIPolicies.Onsets(func(policy *v1alpha1.AMIPolicy) bool { return unhealthy(policy, image) }) {

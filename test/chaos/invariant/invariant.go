@@ -17,6 +17,7 @@ const (
 	Windows     Name = "windows"
 	Rejections  Name = "rejections"
 	Canary      Name = "canary"
+	Moves       Name = "moves"
 	Bystanders  Name = "bystanders"
 	Requests    Name = "requests"
 	UserData    Name = "userdata"
@@ -39,7 +40,7 @@ func Check(h *history.History) []Violation {
 		name  Name
 		check func(*history.History, *findings)
 	}{
-		{Budgets, checkBudgets}, {Windows, checkWindows}, {Rejections, checkRejections}, {Canary, checkCanary},
+		{Budgets, checkBudgets}, {Windows, checkWindows}, {Rejections, checkRejections}, {Canary, checkCanary}, {Moves, checkMoves},
 		{Bystanders, checkBystanders}, {Requests, checkRequests}, {UserData, checkUserData}, {Process, checkProcess},
 	} {
 		f := &findings{invariant: invariant.name}

@@ -68,15 +68,16 @@ func versionsDuring[T metav1.Object](log history.Log[T], period history.Period) 
 
 // permitted reports whether a spec that the controller can have held during a period allows something at any moment
 // of it. A spec is out of date once the status answers a later one, or a controller has started since the edit.
+// An object that is created again counts its generations from 1, so they are numbered on from the last one's.
 func permitted[T metav1.Object](h *history.History, log history.Log[T], observed func(T) int64, period history.Period, allows func(T, time.Time) bool) bool {
 	restart := lastRestart(h, period.From)
-	var known int64
+	var known, earlier int64
 	specs := map[int64]T{}
 	for _, change := range log {
 		if change.At.After(period.To) {
 			break
 		}
-		generation := change.Object.GetGeneration()
+		generation, answered := earlier+change.Object.GetGeneration(), observed(change.Object)
 		specs[generation] = change.Object
 		switch {
 		case change.At.After(period.From):
@@ -84,8 +85,11 @@ func permitted[T metav1.Object](h *history.History, log history.Log[T], observed
 			known = generation + 1
 		case change.At.Before(restart):
 			known = generation
-		default:
-			known = max(known, observed(change.Object))
+		case answered > 0:
+			known = max(known, earlier+answered)
+		}
+		if change.Gone {
+			earlier = generation
 		}
 	}
 	for generation, spec := range specs {

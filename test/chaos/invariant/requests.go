@@ -36,7 +36,8 @@ func requestsIn[T metav1.Object](log history.Log[T], dated func(T) bool) []reque
 		r.cutoff = lo.CoalesceOrEmpty(r.cutoff, first.At)
 		requests = append(requests, r)
 	}
-	return requests
+	// An object that comes back with its request has made no new one.
+	return lo.UniqBy(requests, func(r request) string { return r.on })
 }
 
 func sighted[T metav1.Object](object T) bool {

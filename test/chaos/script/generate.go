@@ -23,6 +23,8 @@ type generator struct {
 	Script
 	// poolRequest and groupRequest are when drift is requested.
 	poolRequest, groupRequest int
+	// dusk and night are the start and the length of the sleep.
+	dusk, night int
 }
 
 // Generate returns the same script for the same seed and length. A seed has only some of the edits and faults: with all
@@ -37,13 +39,14 @@ func Generate(seed uint64, length time.Duration) Script {
 	}
 	g.addReleases()
 	g.addRequests()
-	g.add(Step{Action: Sleep, Target: pick(g, Withdrawal, Expiry, Deletion, DryRun)}, g.between(5, 70), g.between(15, 45))
+	g.addNight()
 	g.addEdits()
 	g.addProcessFaults()
 	g.addAWSFaults()
 	g.Setup.HeldAllNight = g.oneIn(5)
 	g.Setup.WholeNight = !g.Setup.HeldAllNight && !g.oneIn(4)
 	g.addAimedKills()
+	g.addReplacements()
 	slices.SortStableFunc(g.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	return g.Script
 }
@@ -65,6 +68,12 @@ func (g *generator) addRequests() {
 	g.poolRequest, g.groupRequest = g.between(1, 60), g.between(1, 60)
 	g.add(Step{Action: pick(g, Request, Request, RequestAt), Target: pick(g, Pool, HeldPool, Class, Class, Node)}, g.poolRequest, 0)
 	g.add(Step{Action: pick(g, Request, Request, RequestAt), Target: Binding}, g.groupRequest, 0)
+}
+
+func (g *generator) addNight() {
+	sleep := Step{Action: Sleep, Target: pick(g, Withdrawal, Expiry, Deletion, DryRun)}
+	g.dusk, g.night = g.between(5, 70), g.between(15, 45)
+	g.add(sleep, g.dusk, g.night)
 }
 
 // aimedAt is, more often than not, shortly before a request. A closed window with nothing to hold proves nothing.
@@ -116,6 +125,22 @@ func (g *generator) addAimedKills() {
 		at("autoscaling", "TerminateInstanceInAutoScalingGroup"), at("autoscaling", "PutScheduledUpdateGroupAction"),
 	}) {
 		g.add(kill, 0, 100)
+	}
+}
+
+// addReplacements strikes each kind when it is likely to have something to forget.
+func (g *generator) addReplacements() {
+	for _, aim := range []struct {
+		target     string
+		from, span int
+	}{{AMIPolicy, 0, 90}, {DriftPolicy, g.poolRequest, 30}, {Binding, g.groupRequest, 40}, {Schedule, g.dusk, g.night + 5}} {
+		at := min(aim.from+g.between(1, aim.span), 99)
+		switch g.IntN(3) {
+		case 0:
+			g.add(Step{Action: Recreate, Target: aim.target}, at, g.between(1, 10))
+		case 1:
+			g.add(Step{Action: Restore, Target: aim.target}, at, 0)
+		}
 	}
 }
 

@@ -99,6 +99,11 @@ const (
 	SlowCalls        Action = "slow-calls"
 	// LagReads answers reads with earlier replies, and has EC2 take a while to show what is new.
 	LagReads Action = "lag-reads"
+	// Recreate deletes an AMIPolicy, a DriftPolicy, a Binding or a Schedule. It is created again once the step is over
+	// and its finalizers have run.
+	Recreate Action = "recreate"
+	// Restore replaces one of those at once, with its finalizers not run and its status lost.
+	Restore Action = "restore"
 )
 
 // Targets.
@@ -108,6 +113,7 @@ const (
 
 	Pool, HeldPool, Class, Node     = "pool", "held-pool", "class", "node"
 	DriftPolicy, AMIPolicy, Binding = "driftpolicy", "amipolicy", "binding"
+	Schedule                        = "schedule"
 
 	Withdrawal, Expiry, Deletion, DryRun = "until-withdrawn", "until-expired", "until-deleted", "until-dry-run"
 	Termination, Crash                   = "by-sigterm", "by-sigkill"

@@ -19,7 +19,7 @@ func TestSeedDecidesTheScript(t *testing.T) {
 
 func TestEveryStepIsOverInTime(t *testing.T) {
 	g := NewWithT(t)
-	lasting := []script.Action{script.Publish, script.Request, script.RequestAt, script.Retry, script.Block, script.RestartAPIServer}
+	lasting := []script.Action{script.Publish, script.Request, script.RequestAt, script.Retry, script.Block, script.RestartAPIServer, script.Restore}
 	for seed := range uint64(500) {
 		s := script.Generate(seed, length)
 		open := map[int]bool{}
@@ -51,5 +51,19 @@ func TestFiftySeedsDoEverything(t *testing.T) {
 		script.Throttle, script.FailCalls, script.LoseReplies, script.SlowCalls, script.LagReads,
 	} {
 		NewWithT(t).Expect(seen[action]).To(BeNumerically(">=", 3), string(action))
+	}
+}
+
+func TestFiftySeedsReplaceEachKindInBothWays(t *testing.T) {
+	seen := map[script.Step]int{}
+	for seed := range uint64(50) {
+		for _, step := range script.Generate(seed+1, length).Steps {
+			seen[script.Step{Action: step.Action, Target: step.Target}]++
+		}
+	}
+	for _, action := range []script.Action{script.Recreate, script.Restore} {
+		for _, kind := range []string{script.AMIPolicy, script.DriftPolicy, script.Binding, script.Schedule} {
+			NewWithT(t).Expect(seen).To(HaveKeyWithValue(script.Step{Action: action, Target: kind}, BeNumerically(">=", 8)))
+		}
 	}
 }

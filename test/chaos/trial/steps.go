@@ -30,6 +30,8 @@ func (t *trial) take(ctx context.Context, step script.Step) (undo func() error, 
 		return nil, t.restartAPIServer(ctx)
 	case script.Throttle, script.FailCalls, script.LoseReplies, script.SlowCalls, script.LagReads:
 		return t.disturbAWS(step), nil
+	case script.Recreate, script.Restore:
+		return t.replace(ctx, step)
 	case script.Publish:
 		return nil, t.publish(step.Target)
 	case script.Request, script.RequestAt:
@@ -43,7 +45,16 @@ func (t *trial) take(ctx context.Context, step script.Step) (undo func() error, 
 }
 
 func (t *trial) edit(ctx context.Context, object client.Object, change func()) error {
-	return insist(ctx, func() error { return cluster.Patch(ctx, t.Client, object, change) })
+	return insist(ctx, func() error { return t.editOnce(ctx, object, change) })
+}
+
+// editOnce changes only the manifest of an object that is being recreated, as a commit to Git would.
+func (t *trial) editOnce(ctx context.Context, object client.Object, change func()) error {
+	if t.away.Has(object) {
+		change()
+		return nil
+	}
+	return cluster.Patch(ctx, t.Client, object, change)
 }
 
 func (t *trial) publish(kind string) error {
@@ -69,7 +80,10 @@ func (t *trial) request(ctx context.Context, step script.Step) error {
 			}
 			object = &nodes[0]
 		}
-		return cluster.Annotate(ctx, t.Client, object, apis.DriftRequestedAnnotationKey, value)
+		annotate := func() {
+			object.SetAnnotations(lo.Assign(object.GetAnnotations(), map[string]string{apis.DriftRequestedAnnotationKey: value}))
+		}
+		return t.editOnce(ctx, object, annotate)
 	})
 }
 

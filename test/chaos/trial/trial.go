@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,6 +65,8 @@ type trial struct {
 	awsFaults int
 	// logRead is how many bytes of the controller's log have been judged.
 	logRead int
+	// away are the objects that are being recreated, and due those whose step is over. Those removed do not come back.
+	away, due, removed sets.Set[client.Object]
 	// unfit is the image that cannot join from the Auto Scaling group.
 	unfit atomic.Value
 }
@@ -81,6 +84,7 @@ func Run(ctx context.Context, s script.Script, options Options) (_ Outcome, err 
 	}
 	defer func() { err = errors.Join(err, box.Stop()) }()
 	t := &trial{Sandbox: box, world: newWorld(s.Setup), recorder: &recorder{cloud: box.AWS}}
+	t.away, t.due, t.removed = sets.New[client.Object](), sets.New[client.Object](), sets.New[client.Object]()
 	if err := errors.Join(t.createGroups(box.AWS), groupfixture.Enforce(box.AWS, box.Root)); err != nil {
 		return Outcome{}, err
 	}
@@ -165,7 +169,7 @@ func (t *trial) follow(ctx context.Context, s script.Script) error {
 // pass lets time go by, with the controller kept running as its kubelet would.
 func (t *trial) pass(ctx context.Context, d time.Duration) error {
 	for end := time.Now().Add(d); time.Now().Before(end); {
-		if err := t.supervise(ctx); err != nil {
+		if err := errors.Join(t.bringBack(ctx), t.supervise(ctx)); err != nil {
 			return err
 		}
 		select {
@@ -206,6 +210,8 @@ func (t *trial) note(text string) {
 }
 
 func (t *trial) remove(ctx context.Context, object client.Object) error {
+	t.away.Delete(object)
+	t.removed.Insert(object)
 	return insist(ctx, func() error { return client.IgnoreNotFound(t.Client.Delete(ctx, object)) })
 }
 

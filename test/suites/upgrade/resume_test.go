@@ -6,9 +6,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/ami"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
@@ -64,6 +67,34 @@ func resumeSpecs(dir string) {
 		Expect(storedRollout).To(And(HaveField("Previous", HaveLen(1)), HaveField("Waiting", HaveLen(1)), HaveField("Rejected", HaveLen(1))))
 		Expect(places(rollout())).To(Equal(places(storedRollout)))
 		Expect(rollout().Candidate.SoakingSince).To(And(Not(BeNil()), Equal(storedRollout.Candidate.SoakingSince)))
+	})
+
+	It("makes a NodeClassRevision of each release in the policy's status", func() {
+		revisionOf := func(release string, state v1alpha1.RevisionState, images []string) types.GomegaMatcher {
+			return And(
+				HaveField("Labels", HaveKeyWithValue(apis.NodeClassLabelKey, storedRollout.Name)), HaveField("Spec.Release", release),
+				HaveField("Spec.State", state), HaveField("Spec.Images", WithTransform(ami.IDs, ConsistOf(images))),
+			)
+		}
+		inService := func(release v1alpha1.Release, state v1alpha1.RevisionState) types.GomegaMatcher {
+			return And(revisionOf(release.Name, state, ami.IDs(release.Images)), HaveField("Spec.Progress.FirstSeen", release.FirstSeen))
+		}
+		candidate, rejection := storedRollout.Candidate, storedRollout.Rejected[0]
+		Eventually(revisions).Should(ConsistOf(
+			inService(storedRollout.Previous[0], v1alpha1.RevisionPrevious),
+			And(inService(*storedRollout.Stable, v1alpha1.RevisionStable), HaveField("Spec.InUse", true)),
+			And(inService(candidate.Release, v1alpha1.RevisionCandidate), HaveField("Spec.Progress.Stage.SoakingSince", candidate.SoakingSince)),
+			inService(storedRollout.Waiting[0], v1alpha1.RevisionWaiting),
+			And(revisionOf(rejection.Name, v1alpha1.RevisionRejected, rejection.ImageIDs), HaveField("Spec.Progress.Rejection.FailedImageIDs", rejection.FailedImageIDs)),
+		))
+		env.EventuallyExpectCondition(amiPolicy(), v1alpha1.AMIPolicyConditionHistoryRecorded, metav1.ConditionTrue, "")
+	})
+
+	It("resumes from those revisions when the policy is recreated", func() {
+		env.Recreate(amiPolicy())
+		Eventually(func() map[string]string { return places(rollout()) }).Should(Equal(places(storedRollout)))
+		Expect(rollout().Candidate.SoakingSince).To(Equal(storedRollout.Candidate.SoakingSince))
+		Expect(fleet()).To(Equal(storedFleet))
 	})
 
 	It("finishes the roll in the refresh that had begun", func() {

@@ -75,6 +75,12 @@ func amiPolicy() *v1alpha1.AMIPolicy {
 
 func rollout() v1alpha1.Rollout { return lo.FirstOrEmpty(amiPolicy().Status.NodeClasses) }
 
+func revisions() []v1alpha1.NodeClassRevision {
+	list := &v1alpha1.NodeClassRevisionList{}
+	lo.Must0(env.Client.List(env.Context, list))
+	return list.Items
+}
+
 func editAMIPolicy(edit func(*v1alpha1.AMIPolicySpec)) {
 	policy := amiPolicy()
 	env.ExpectPatched(policy, func() { edit(&policy.Spec) })

@@ -62,6 +62,28 @@ func TestAPolicyThatLosesItsStatusInEveryPhaseForcesNoNodeSooner(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatLosesItsStatusBeforeForcingGoesOnWaiting(t *testing.T) {
+	for reason, edit := range map[v1alpha1.DriftPoolReason]func(*v1alpha1.DriftPolicySpec){
+		v1alpha1.DriftPoolBlocked:      func(spec *v1alpha1.DriftPolicySpec) { spec.Force = nil },
+		v1alpha1.DriftPoolForcePending: func(spec *v1alpha1.DriftPolicySpec) { spec.Force.After = "30d" },
+		v1alpha1.DriftPoolMaintenanceClosed: func(spec *v1alpha1.DriftPolicySpec) {
+			spec.Force = nil
+			spec.Maintenance = &v1alpha1.Maintenance{Freezes: []v1alpha1.Freeze{{Start: "2020-01-01T00:00:00Z", End: "2040-01-01T00:00:00Z"}}}
+		},
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			s := newScene(t, interceptor.Funcs{})
+			s.Edit(s.policy, func() { edit(&s.policy.Spec) })
+			before := s.after(0)
+			s.Expect(before.Reason).To(Equal(reason))
+			s.Clock.Step(time.Hour)
+			s.recreate(v1alpha1.DriftPolicyStatus{})
+			s.Expect(s.after(0)).To(Equal(before))
+			s.Expect(s.deleted()).To(BeEmpty())
+		})
+	}
+}
+
 func TestAPoolWithoutItsRecordGainsItOnce(t *testing.T) {
 	for _, annotations := range [][]string{nil, {apis.ForcingAnnotationKey, "{}"}, {apis.ForcingAnnotationKey, "yes"}} {
 		s := newScene(t, interceptor.Funcs{})
