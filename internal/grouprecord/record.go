@@ -66,7 +66,7 @@ func New(binding *v1alpha1.NodeGroupBinding, status v1alpha1.NodeGroupBindingSta
 
 func newGroup(s v1alpha1.NodeGroupStatus) group {
 	if s.Change != nil {
-		s.Change = &v1alpha1.ImageChange{AMI: s.Change.AMI, TakenBack: s.Change.TakenBack, Reversions: s.Change.Reversions}
+		s.Change = &v1alpha1.ImageChange{AMI: s.Change.AMI, TakenBack: s.Change.TakenBack, Reversions: s.Change.Reversions, UsualConditions: s.Change.UsualConditions}
 	}
 	if s.Failure != nil {
 		shorten(&s.Failure.Message)

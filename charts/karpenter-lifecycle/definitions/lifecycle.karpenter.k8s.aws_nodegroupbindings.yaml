@@ -500,6 +500,14 @@ spec:
                           description: TakenBack says that the binding is returning
                             the group to its last good image.
                           type: boolean
+                        usualConditions:
+                          description: UsualConditions are bad node conditions that
+                            the group had before the image, and that do not count
+                            against it.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         writtenAt:
                           description: WrittenAt is when AWS accepted the change.
                             It is unset until then, and again after a reversion.

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -143,6 +144,10 @@ type ImageChange struct {
 	// RestingSince is when the group last stopped moving pods. The image is good once they have been healthy for unreadyFor.
 	// +optional
 	RestingSince *metav1.Time `json:"restingSince,omitempty"`
+	// UsualConditions are bad node conditions that the group had before the image, and that do not count against it.
+	// +listType=atomic
+	// +optional
+	UsualConditions *[]corev1.NodeConditionType `json:"usualConditions,omitempty"`
 	// TakenBack says that the binding is returning the group to its last good image.
 	// +optional
 	TakenBack bool `json:"takenBack,omitempty"`

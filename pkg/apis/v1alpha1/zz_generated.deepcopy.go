@@ -6,7 +6,8 @@ package v1alpha1
 
 import (
 	"github.com/awslabs/operatorpkg/status"
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -794,6 +795,15 @@ func (in *ImageChange) DeepCopyInto(out *ImageChange) {
 	if in.RestingSince != nil {
 		in, out := &in.RestingSince, &out.RestingSince
 		*out = (*in).DeepCopy()
+	}
+	if in.UsualConditions != nil {
+		in, out := &in.UsualConditions, &out.UsualConditions
+		*out = new([]v1.NodeConditionType)
+		if **in != nil {
+			in, out := *in, *out
+			*out = make([]v1.NodeConditionType, len(*in))
+			copy(*out, *in)
+		}
 	}
 }
 
@@ -1879,7 +1889,7 @@ func (in *TurndownScheduleSpec) DeepCopyInto(out *TurndownScheduleSpec) {
 	*out = *in
 	if in.NodePoolSelector != nil {
 		in, out := &in.NodePoolSelector, &out.NodePoolSelector
-		*out = new(v1.LabelSelector)
+		*out = new(metav1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
 	in.NodeGroupSelector.DeepCopyInto(&out.NodeGroupSelector)

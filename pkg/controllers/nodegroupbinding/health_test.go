@@ -109,6 +109,18 @@ func TestAConditionThatOlderNodesShareRejectsNothing(t *testing.T) {
 	}
 }
 
+func TestAConditionThatTheGroupAlwaysHadIsExcusedAfterItsLastOldInstanceHasGone(t *testing.T) {
+	a := newApp(t, aws.GroupOptions{Size: 1}, enforced)
+	a.setCondition(a.members(name)[0], "KernelDeadlock")
+	image := a.release(aws.ReleaseOptions{}).ImageID()
+	a.await(name, v1alpha1.NodeGroupDraining)
+	a.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	a.setCondition(a.members(name)[0], "KernelDeadlock")
+	a.bringBack(a.vanish())
+	a.run(2 * unreadyFor)
+	a.Expect(a.status(name).LastGoodAMI).To(Equal(image))
+}
+
 func TestWhatDoesNotCountAgainstAnImage(t *testing.T) {
 	for title, tc := range map[string]struct {
 		edit    func(*v1alpha1.NodeGroupBindingSpec)
