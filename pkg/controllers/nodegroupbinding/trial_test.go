@@ -162,6 +162,24 @@ func TestAnAMIPolicyGatesAReleaseAndNotItsRollback(t *testing.T) {
 	w.Expect(w.runs(name)).To(HaveEach(w.first.ImageID()))
 }
 
+func TestNoGroupTakesAReleaseThatIsOnProbation(t *testing.T) {
+	w := newWorld(t)
+	w.addGroup(aws.GroupOptions{Name: name})
+	w.addManagedGroup(aws.NodeGroupOptions{Name: "managed"})
+	w.bind()
+	image := w.release(aws.ReleaseOptions{}).ImageID()
+	w.govern(true)
+	w.policies.objects[0].Status.NodeClasses[0].Probation = &v1alpha1.Trial{}
+	w.run(15 * time.Minute)
+	w.Expect(w.binding().Status.Groups).To(HaveEach(And(HaveField("Reason", v1alpha1.NodeGroupAwaitingRelease), HaveField("Message", ContainSubstring("probation")))))
+	w.Expect(w.writes()).To(BeEmpty())
+
+	w.govern(true)
+	w.awaitRest("managed", v1alpha1.NodeGroupUpToDate)
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(append(w.runs(name), w.runs("managed")...)).To(HaveEach(image))
+}
+
 func (w *world) schedule(status v1alpha1.TurndownScheduleStatus) {
 	w.schedules.objects = []*v1alpha1.TurndownSchedule{{
 		ObjectMeta: metav1.ObjectMeta{Name: "nights"}, Spec: v1alpha1.TurndownScheduleSpec{NodeGroupSelector: w.binding().Spec.NodeGroupSelector}, Status: status,
