@@ -2,6 +2,7 @@ package kube
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,25 @@ func Cordon(node *corev1.Node, owner string) {
 func Uncordon(node *corev1.Node) {
 	node.Spec.Unschedulable = false
 	delete(node.Annotations, apis.CordonedByAnnotationKey)
+}
+
+// Exclude takes a node out of load balancers, and records for whom and since when.
+func Exclude(node *corev1.Node, owner string, now time.Time) {
+	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, apis.ExcludedByAnnotationKey, owner)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, apis.ExcludedAtAnnotationKey, now.UTC().Format(time.RFC3339))
+}
+
+// ExcludedBy returns the owner that was given to Exclude. It is empty if the label is someone else's, or is not there.
+func ExcludedBy(node *corev1.Node) string {
+	return node.Annotations[apis.ExcludedByAnnotationKey]
+}
+
+// Include undoes Exclude.
+func Include(node *corev1.Node) {
+	delete(node.Labels, corev1.LabelNodeExcludeBalancers)
+	delete(node.Annotations, apis.ExcludedByAnnotationKey)
+	delete(node.Annotations, apis.ExcludedAtAnnotationKey)
 }
 
 // RemoveDriftedTaint undoes a DriftPolicy's softer kind of cordon.

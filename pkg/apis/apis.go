@@ -17,4 +17,8 @@ const (
 	ForcingAnnotationKey = Group + "/forcing"
 	// CordonedByAnnotationKey names the object for which we cordoned a Node.
 	CordonedByAnnotationKey = Group + "/cordoned-by"
+	// ExcludedByAnnotationKey names the object for which we labelled a Node to take it out of load balancers.
+	ExcludedByAnnotationKey = Group + "/excluded-by"
+	// ExcludedAtAnnotationKey says when we labelled a Node to take it out of load balancers.
+	ExcludedAtAnnotationKey = Group + "/excluded-at"
 )

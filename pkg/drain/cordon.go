@@ -30,13 +30,24 @@ func (d *Drainer) Cordon(ctx context.Context, node *corev1.Node, owner string) e
 	return nil
 }
 
-// Uncordon undoes the owner's cordon, and no other.
+// MarkedBy reports whether Uncordon has anything to undo for an owner. A drain also takes a node that someone else
+// cordoned out of load balancers.
+func MarkedBy(node *corev1.Node, owner string) bool {
+	return owner != "" && (CordonedBy(node) == owner || kube.ExcludedBy(node) == owner)
+}
+
+// Uncordon undoes the owner's cordon and exclusion from load balancers, and no other.
 func (d *Drainer) Uncordon(ctx context.Context, node *corev1.Node, owner string) error {
-	if owner == "" || CordonedBy(node) != owner {
+	if !MarkedBy(node, owner) {
 		return nil
 	}
 	stored := node.DeepCopy()
-	kube.Uncordon(node)
+	if CordonedBy(node) == owner {
+		kube.Uncordon(node)
+	}
+	if kube.ExcludedBy(node) == owner {
+		kube.Include(node)
+	}
 	if err := d.patch(ctx, node, stored); err != nil {
 		return fmt.Errorf("uncordoning node %s, %w", node.Name, err)
 	}

@@ -28,8 +28,11 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 )
 
-// Drainer empties nodes. Its client must index pods by spec.nodeName, as upstream's does.
+// Drainer empties nodes. Its client must index pods and VolumeAttachments by spec.nodeName, as upstream's does.
 type Drainer struct {
+	// DeregistrationDelay is how long load balancers get to stop using a node.
+	DeregistrationDelay time.Duration
+
 	kubeClient client.Client
 	clock      clock.Clock
 }
@@ -43,6 +46,9 @@ type Options struct {
 	// Since is when the drain began. A pod that tolerates the cordon or taint and arrived later is left alone,
 	// because evicting it would only bring it back.
 	Since time.Time
+	// Owner is set, as for Cordon, by a caller that terminates instances itself. A node that is not Karpenter's is then
+	// taken out of load balancers, and Progress.Attached is filled in.
+	Owner string
 }
 
 // NewDrainer returns a Drainer that acts through kubeClient.
@@ -56,6 +62,16 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, options Options)
 	pods, err := d.podsToMove(ctx, node, options.Since)
 	if err != nil {
 		return Progress{}, err
+	}
+	if options.Owner == "" || inNodePool(node) {
+		return d.Evict(ctx, pods, options)
+	}
+	node = node.DeepCopy()
+	if err := d.exclude(ctx, node, options.Owner); err != nil {
+		return Progress{Remaining: len(pods)}, err
+	}
+	if len(pods) == 0 {
+		return d.emptied(ctx, node)
 	}
 	return d.Evict(ctx, pods, options)
 }

@@ -10,8 +10,11 @@ import (
 // Inspect reports how far a drain that began at since has come. It changes nothing.
 func (d *Drainer) Inspect(ctx context.Context, node *corev1.Node, since time.Time) (Progress, error) {
 	pods, err := d.podsToMove(ctx, node, since)
-	if err != nil || len(pods) == 0 {
-		return Progress{Drained: err == nil}, err
+	if err != nil {
+		return Progress{}, err
+	}
+	if len(pods) == 0 {
+		return d.emptied(ctx, node)
 	}
 	blockers, err := d.Blockers(ctx, node)
 	return Progress{Remaining: len(pods), Blockers: blockers}, err

@@ -11,6 +11,9 @@ import (
 type Progress struct {
 	// Drained says that no pod is left to move.
 	Drained bool
+	// Attached says why the instance of a drained node should not be terminated yet: a load balancer or a volume.
+	// The caller waits for it until the drain's timeout.
+	Attached string
 	// Remaining counts the pods that have yet to leave, those that are shutting down included.
 	Remaining int
 	// Blockers are the pods that may not be evicted now.
@@ -38,6 +41,8 @@ func (b Blocker) String() string {
 // String says what the drain waits for.
 func (p Progress) String() string {
 	switch {
+	case p.Attached != "":
+		return p.Attached
 	case p.Drained:
 		return "drained"
 	case len(p.Blockers) == 0:

@@ -35,6 +35,8 @@ func newNodeGroupBindings(ctx context.Context, a *assembly) (feature, error) {
 			Schedules:     schedules,
 			Self:          types.NamespacedName{Namespace: os.Getenv("SYSTEM_NAMESPACE"), Name: os.Getenv("HOSTNAME")},
 			PollInterval:  a.options.NodeGroupPollInterval,
+
+			DeregistrationDelay: a.options.DeregistrationDelay,
 		})), nil
 	}}, nil
 }

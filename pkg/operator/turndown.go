@@ -57,6 +57,8 @@ func newTurndown(ctx context.Context, a *assembly) (feature, error) {
 			ControllerInPod: os.Getenv("KUBERNETES_SERVICE_HOST") != "",
 		},
 		PollInterval: a.options.NodeGroupPollInterval,
+
+		DeregistrationDelay: a.options.DeregistrationDelay,
 	})
 	return feature{
 		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {

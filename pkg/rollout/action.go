@@ -36,6 +36,7 @@ const (
 	AdmitLaunch   ActionKind = "AdmitLaunch"
 	AbandonLaunch ActionKind = "AbandonLaunch"
 	// Drain makes one pass over Node, whose drain began at Since, and lets the instance go if it is then empty.
+	// Until is how long an empty node may wait for its load balancers and volumes.
 	Drain ActionKind = "Drain"
 	// LetGo ends the termination hook's wait without a drain.
 	LetGo ActionKind = "LetGo"
@@ -56,7 +57,7 @@ type Action struct {
 	InstanceID     string
 	Node           string
 	Pods           []*corev1.Pod
-	Since          time.Time
+	Since, Until   time.Time
 	Change         nodegroup.VersionChange
 	Versions       []int64
 	Refresh        nodegroup.Refresh
@@ -76,4 +77,6 @@ type Outcome struct {
 	Drained bool
 	Blocked bool
 	Waiting string
+	// Empty says that Drain waits for no pod.
+	Empty bool
 }

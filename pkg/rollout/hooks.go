@@ -123,8 +123,9 @@ func (g *groupPlan) serveDrains() (waiting *wait) {
 			g.do(Action{Kind: HoldDrain, InstanceID: m.ID})
 			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupAwaitingNode, "waiting for the replacement of failed instance %s to become a Ready Node", m.ID))
 		default:
-			g.do(Action{Kind: Drain, InstanceID: m.ID, Node: m.node.Name, Since: drain.Since.Time})
-			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).EndingAt(drain.Since.Add(g.plan.rules.drainTimeout)))
+			deadline := drain.Since.Add(g.plan.rules.drainTimeout)
+			g.do(Action{Kind: Drain, InstanceID: m.ID, Node: m.node.Name, Since: drain.Since.Time, Until: deadline})
+			waiting = cmp.Or(waiting, report.Waiting(v1alpha1.NodeGroupDraining, "draining node %s", m.node.Name).EndingAt(deadline))
 		}
 	}
 	g.status.Drains = drains

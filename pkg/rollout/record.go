@@ -72,7 +72,7 @@ func (g *groupPlan) recordError(action Action, err error) {
 
 // recordDrain only notes a timeout. The next step cancels the refresh, and then lets the instance go.
 func (g *groupPlan) recordDrain(action Action, outcome Outcome) {
-	drain, deadline := g.drainEntry(action.InstanceID), action.Since.Add(g.plan.rules.drainTimeout)
+	drain, deadline := g.drainEntry(action.InstanceID), action.Until
 	switch {
 	case outcome.Drained:
 		drain.Done = outcome.Err == nil
@@ -87,6 +87,8 @@ func (g *groupPlan) recordDrain(action Action, outcome Outcome) {
 	case outcome.Blocked && g.status.Reason != v1alpha1.NodeGroupDrainTimedOut:
 		blocked := report.Waiting(v1alpha1.NodeGroupDrainBlocked, "node %s is terminated at %s at the latest, and %s", action.Node, words.Time(deadline), outcome.Waiting)
 		setReason(&g.status, blocked.EndingAt(deadline))
+	case outcome.Empty && g.status.Reason == v1alpha1.NodeGroupDraining:
+		setReason(&g.status, report.Waiting(v1alpha1.NodeGroupDraining, "node %s is empty, and %s", action.Node, outcome.Waiting).EndingAt(deadline))
 	}
 }
 

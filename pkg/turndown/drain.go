@@ -40,7 +40,8 @@ func (p *planner) cordon(node *corev1.Node) bool {
 
 // drain makes a pass over a cordoned node, and reports whether the node may go.
 func (p *planner) drain(node *corev1.Node) bool {
-	drained := p.Drains[node.Name].Drained
+	progress := p.Drains[node.Name]
+	drained := progress.Drained && (progress.Attached == "" || p.overdue())
 	switch {
 	case doNotDisrupt(node) && !p.overdue():
 		return false

@@ -188,7 +188,7 @@ func (p *planner) releaseCordons() {
 	keepWhenInDoubt := p.shouldSleep() && p.essentialsRun()
 	for _, node := range p.Nodes {
 		id := instanceOf(node)
-		ours := drain.CordonedBy(node) == Owner(p.Schedule) && node.DeletionTimestamp == nil
+		ours := drain.MarkedBy(node, Owner(p.Schedule)) && node.DeletionTimestamp == nil
 		inDoubt := !staying.Has(id) && poolOf(node) == ""
 		if ours && !p.cordoned.Has(node.Name) && !leaving.Has(id) && (!inDoubt || !keepWhenInDoubt) {
 			p.do(Step{Verb: Uncordon, Node: node})

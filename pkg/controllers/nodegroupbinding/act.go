@@ -135,10 +135,10 @@ func (c *Controller) drain(ctx context.Context, binding *v1alpha1.NodeGroupBindi
 	hook := nodegroupprovider.TerminationHook()
 	heartbeatErr := c.heartbeat(ctx, action, hook)
 	progress, err := c.evict(ctx, binding, action)
-	if err == nil && progress.Drained {
+	if err == nil && progress.Drained && (progress.Attached == "" || !c.Clock.Now().Before(action.Until)) {
 		return rollout.Outcome{Drained: true, Err: c.Provider.Continue(ctx, action.Group, hook, action.InstanceID)}
 	}
-	return rollout.Outcome{Err: cmp.Or(err, heartbeatErr), Blocked: len(progress.Blockers) > 0, Waiting: progress.String()}
+	return rollout.Outcome{Err: cmp.Or(err, heartbeatErr), Blocked: len(progress.Blockers) > 0, Waiting: progress.String(), Empty: progress.Drained}
 }
 
 func (c *Controller) evict(ctx context.Context, binding *v1alpha1.NodeGroupBinding, action rollout.Action) (drain.Progress, error) {
@@ -149,7 +149,7 @@ func (c *Controller) evict(ctx context.Context, binding *v1alpha1.NodeGroupBindi
 	if err := c.drainer.Cordon(ctx, node, rollout.Owner(binding)); err != nil {
 		return drain.Progress{}, err
 	}
-	return c.drainer.Drain(ctx, node, drain.Options{Since: action.Since})
+	return c.drainer.Drain(ctx, node, drain.Options{Since: action.Since, Owner: rollout.Owner(binding)})
 }
 
 // holdDrains keeps the drains on record waiting while their groups cannot be read, or the hook would end them.

@@ -55,6 +55,8 @@ type Dependencies struct {
 	// Self is the controller's own pod.
 	Self         types.NamespacedName
 	PollInterval time.Duration
+	// DeregistrationDelay is how long load balancers get to stop using a node.
+	DeregistrationDelay time.Duration
 }
 
 // Controller reconciles all NodeGroupBindings. It forgets nothing of consequence when it restarts.
@@ -73,9 +75,11 @@ type Controller struct {
 
 // NewController returns a Controller that calls AWS only while there are bindings.
 func NewController(dependencies Dependencies) *Controller {
+	drainer := drain.NewDrainer(dependencies.KubeClient, dependencies.Clock)
+	drainer.DeregistrationDelay = dependencies.DeregistrationDelay
 	return &Controller{
 		Dependencies: dependencies,
-		drainer:      drain.NewDrainer(dependencies.KubeClient, dependencies.Clock),
+		drainer:      drainer,
 		podCache:     podcache.Reader{Client: dependencies.KubeClient},
 		heartbeats:   map[heldInstance]time.Time{},
 		records:      map[string]recentRecord{},

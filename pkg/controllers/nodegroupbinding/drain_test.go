@@ -9,6 +9,10 @@ import (
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
@@ -120,6 +124,46 @@ func TestAScaleInIsDrainedAndOtherHooksAreLeftAlone(t *testing.T) {
 	w.Expect(w.cloud.AutoScaling.Continue(name, "backup", leaving[0].ID)).To(Succeed())
 	w.run(time.Minute)
 	w.Expect(w.members(name)).To(HaveLen(1))
+}
+
+func TestAnEmptyNodeWaitsForItsLoadBalancersAndVolumesWithinTheTimeout(t *testing.T) {
+	for title, tc := range map[string]struct{ detachAfter, keptFor time.Duration }{
+		"load balancers":               {0, time.Minute},
+		"a volume":                     {7 * time.Minute, 7 * time.Minute},
+		"a volume that never detaches": {time.Hour, 10 * time.Minute},
+	} {
+		t.Run(title, func(t *testing.T) {
+			w := newWorld(t)
+			w.deregistrationDelay = time.Minute
+			w.restart()
+			w.addGroup(aws.GroupOptions{Name: name, Size: 1})
+			old := w.members(name)[0]
+			volume := &storagev1.VolumeAttachment{
+				ObjectMeta: metav1.ObjectMeta{Name: "data"},
+				Spec:       storagev1.VolumeAttachmentSpec{NodeName: old, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("data")}},
+			}
+			w.Expect(w.kube.Create(w.ctx, volume)).To(Succeed())
+			w.bind(func(spec *v1alpha1.NodeGroupBindingSpec) { spec.Drain.Timeout = "10m" })
+			w.release(aws.ReleaseOptions{})
+			w.await(name, v1alpha1.NodeGroupDraining)
+			began, node := w.clock.Now(), &corev1.Node{}
+			w.Expect(w.kube.Get(w.ctx, client.ObjectKey{Name: old}, node)).To(Succeed())
+			w.Expect(node.Labels).To(HaveKey(corev1.LabelNodeExcludeBalancers))
+
+			w.runPods = func() {
+				if w.clock.Since(began) >= tc.detachAfter {
+					w.Expect(client.IgnoreNotFound(w.kube.Delete(w.ctx, volume))).To(Succeed())
+				}
+			}
+			w.restart()
+			w.tick()
+			w.Expect(w.status(name).Message).To(ContainSubstring("is empty, and load balancers have until"))
+			w.runUntil("the instance is let go", func() bool { return w.status(name).Drains[0].Done })
+			w.Expect(w.clock.Since(began)).To(Equal(tc.keptFor))
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+			w.Expect(w.events).NotTo(ContainElement(HaveField("Type", "Warning")))
+		})
+	}
 }
 
 func TestAnExternalDrainerGetsNoHookAndNoEvictions(t *testing.T) {

@@ -75,6 +75,8 @@ type world struct {
 	runPods func()
 	// podLists counts the controller's readings of every pod.
 	podLists int
+	// deregistrationDelay takes effect at the next restart.
+	deregistrationDelay time.Duration
 }
 
 // newWorld starts on a Friday at noon, with a class on the first release and no binding yet.
@@ -111,6 +113,7 @@ func (w *world) restart() {
 		KubeClient: w.controllerClient(), Clock: w.clock, Recorder: w, Provider: nodegroupprovider.NewProvider(config, "sandbox"),
 		InstanceTypes: instanceTypes{}, Bindings: bindingStore{kube: w.kube}, Policies: w.policies, Schedules: w.schedules,
 		Self: types.NamespacedName{Namespace: "kube-system", Name: "karpenter-0"}, PollInterval: time.Minute,
+		DeregistrationDelay: w.deregistrationDelay,
 	})
 }
 

@@ -32,10 +32,13 @@ type Options struct {
 	AMIWatchInterval time.Duration
 	// NodeGroupPollInterval is how often to read node groups that are not changing.
 	NodeGroupPollInterval time.Duration
+	// DeregistrationDelay is how long load balancers get to stop using a node group's node before it is terminated.
+	DeregistrationDelay time.Duration
 
 	// Text is kept until Parse, because upstream's helper would replace a mistyped variable with the default.
 	amiWatchInterval      string
 	nodeGroupPollInterval string
+	deregistrationDelay   string
 }
 
 // AddFlags declares the flags, with defaults from the environment.
@@ -44,6 +47,8 @@ func (o *Options) AddFlags(fs *coreoptions.FlagSet) {
 		"How often to look for new AMI releases. At least 1s; 0 turns the watcher off.")
 	fs.StringVar(&o.nodeGroupPollInterval, "node-group-poll-interval", fromEnvironment("NODE_GROUP_POLL_INTERVAL"),
 		"How often to read Auto Scaling groups and managed node groups. At least 1s. A group that is changing is read more often.")
+	fs.StringVar(&o.deregistrationDelay, "node-group-deregistration-delay", fromEnvironment("NODE_GROUP_DEREGISTRATION_DELAY"),
+		"How long load balancers get to stop using a node group's node before it is terminated, counted from the start of its drain. 0 does not wait.")
 }
 
 // Parse may be called repeatedly: upstream parses again for each base context.
@@ -62,7 +67,11 @@ func (o *Options) Parse(fs *coreoptions.FlagSet, args ...string) error {
 	if err != nil {
 		return fmt.Errorf("parsing --node-group-poll-interval (NODE_GROUP_POLL_INTERVAL), %w", err)
 	}
-	o.AMIWatchInterval, o.NodeGroupPollInterval = watch, poll
+	delay, err := parseInterval(o.deregistrationDelay, true)
+	if err != nil {
+		return fmt.Errorf("parsing --node-group-deregistration-delay (NODE_GROUP_DEREGISTRATION_DELAY), %w", err)
+	}
+	o.AMIWatchInterval, o.NodeGroupPollInterval, o.DeregistrationDelay = watch, poll, delay
 	return nil
 }
 

@@ -41,6 +41,7 @@ func TestOptions(t *testing.T) {
 			got := options.FromContext(parsed.ToContext(t.Context()))
 			g.Expect(got.AMIWatchInterval).To(Equal(test.watch))
 			g.Expect(got.NodeGroupPollInterval).To(Equal(test.poll))
+			g.Expect(got.DeregistrationDelay).To(Equal(time.Minute))
 		})
 	}
 }

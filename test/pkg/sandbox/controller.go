@@ -248,6 +248,8 @@ func (c *Controller) environment(r *run) []string {
 		"KARPENTER_SERVICE":         upstreamRelease,
 		"SYSTEM_NAMESPACE":          objects.Namespace,
 		"LEADER_ELECTION_NAMESPACE": objects.Namespace,
+		// A sandbox has no load balancers.
+		"NODE_GROUP_DEREGISTRATION_DELAY": "0",
 	}
 	if r.pod != nil {
 		defaults["HOSTNAME"] = r.pod.Name

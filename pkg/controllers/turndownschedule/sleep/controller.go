@@ -54,6 +54,8 @@ type Dependencies struct {
 	Cluster   turndown.Cluster
 	// PollInterval is how often to look at a schedule that is at rest.
 	PollInterval time.Duration
+	// DeregistrationDelay is how long load balancers get to stop using a group's node.
+	DeregistrationDelay time.Duration
 }
 
 // Controller has one worker, so that each schedule sees what the others have done.
@@ -77,8 +79,10 @@ type memory struct {
 
 // NewController returns the controller of every TurndownSchedule.
 func NewController(deps Dependencies) *Controller {
+	drainer := drain.NewDrainer(deps.KubeClient, deps.Clock)
+	drainer.DeregistrationDelay = deps.DeregistrationDelay
 	return &Controller{
-		deps: deps, drainer: drain.NewDrainer(deps.KubeClient, deps.Clock),
+		deps: deps, drainer: drainer,
 		memory: map[string]*memory{}, removed: cache.NewExpiringWithClock(deps.Clock), gauges: newGauges(),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -66,6 +67,7 @@ func newFixture(t *testing.T, mode v1alpha1.TurndownMode) *fixture {
 	f.kubeClient = fake.NewClientBuilder().WithObjects(schedule).WithStatusSubresource(schedule).
 		WithObjects(f.host("controller", nil)...).WithObjects(f.host("dns", map[string]string{"k8s-app": "kube-dns"})...).
 		WithIndex(&corev1.Pod{}, "spec.nodeName", func(pod client.Object) []string { return []string{pod.GetName()} }).
+		WithIndex(&storagev1.VolumeAttachment{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*storagev1.VolumeAttachment).Spec.NodeName} }).
 		WithInterceptorFuncs(interceptor.Funcs{
 			Apply: func(ctx context.Context, c client.WithWatch, object runtime.ApplyConfiguration, options ...client.ApplyOption) error {
 				if f.recordErr != nil {
@@ -140,6 +142,39 @@ func TestNothingSleepsWithoutASavedStatusButEverythingWakes(t *testing.T) {
 	f.clock.SetTime(morning)
 	f.reconcile(1)
 	f.Expect(f.desired("tools")).To(Equal(2))
+}
+
+func TestAGroupShrinksOnlyOnceItsVolumesAreDetached(t *testing.T) {
+	f := newFixture(t, v1alpha1.TurndownModeKeepOneNode)
+	schedule := f.schedule()
+	schedule.Spec.DrainTimeout = "30m"
+	f.Expect(f.kubeClient.Update(f.ctx, schedule)).To(Succeed())
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "tools"}}
+	group, _ := f.cloud.AutoScaling.Group("tools")
+	node.Spec.ProviderID = "aws:///zone/" + group.Members[0].ID
+	volume := &storagev1.VolumeAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: "data"},
+		Spec:       storagev1.VolumeAttachmentSpec{NodeName: node.Name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("data")}},
+	}
+	f.Expect(errors.Join(f.kubeClient.Create(f.ctx, node), f.kubeClient.Create(f.ctx, volume))).To(Succeed())
+	labels := func() map[string]string {
+		f.Expect(f.kubeClient.Get(f.ctx, client.ObjectKeyFromObject(node), node)).To(Succeed())
+		return node.Labels
+	}
+	f.reconcile(10)
+	f.Expect(f.desired("tools")).To(Equal(2))
+	f.Expect(labels()).To(HaveKey(corev1.LabelNodeExcludeBalancers))
+
+	f.clock.SetTime(morning)
+	f.reconcile(3)
+	f.Expect(labels()).To(BeEmpty())
+
+	f.clock.SetTime(evening.Add(24 * time.Hour))
+	f.reconcile(10)
+	f.Expect(f.desired("tools")).To(Equal(2))
+	f.Expect(f.kubeClient.Delete(f.ctx, volume)).To(Succeed())
+	f.reconcile(3)
+	f.Expect(f.desired("tools")).To(BeZero())
 }
 
 func TestAHandOverStopsAtTheFirstFailureAndSaysSoAtOnce(t *testing.T) {

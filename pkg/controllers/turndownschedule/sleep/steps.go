@@ -61,7 +61,7 @@ func (c *Controller) takeInKubernetes(ctx context.Context, schedule *v1alpha1.Tu
 	case turndown.Drain, turndown.ForceDrain, turndown.Vacate:
 		force := step.Verb != turndown.Drain
 		since := lo.FromPtr(schedule.Status.DrainStartedAt).Time
-		_, err := c.drainer.Drain(ctx, step.Node, drain.Options{IgnoreDoNotDisrupt: force, IgnorePodDisruptionBudgets: force, Since: since})
+		_, err := c.drainer.Drain(ctx, step.Node, drain.Options{IgnoreDoNotDisrupt: force, IgnorePodDisruptionBudgets: force, Since: since, Owner: turndown.Owner(schedule)})
 		return err
 	case turndown.Delete:
 		return wrap("deleting nodeclaim "+step.NodeClaim.Name, c.deps.KubeClient.Delete(ctx, step.NodeClaim.DeepCopy()))

@@ -137,6 +137,9 @@ func uncordon(node *corev1.Node) (changed bool) {
 	if _, ours := node.Annotations[apis.CordonedByAnnotationKey]; ours {
 		kube.Uncordon(node)
 	}
+	if kube.ExcludedBy(node) != "" {
+		kube.Include(node)
+	}
 	kube.RemoveDriftedTaint(node)
 	return !equality.Semantic.DeepEqual(before, node)
 }
