@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -78,9 +80,10 @@ func (r TemplateReference) SameTemplate(other TemplateReference) bool {
 type Managed struct {
 	// Status is EKS's, such as ACTIVE, UPDATING or DEGRADED.
 	Status string
-	// Issues are the health issues that EKS reports.
-	Issues []string
-	Size   Size
+	// Issues are the health issues that EKS reports, in words, and IssueCodes their codes.
+	Issues     []string
+	IssueCodes []string
+	Size       Size
 	// AMIType is CUSTOM, or one of EKS's types such as AL2023_x86_64_STANDARD.
 	AMIType           string
 	KubernetesVersion string
@@ -96,6 +99,13 @@ func (m *Managed) Custom() bool { return m.AMIType == "CUSTOM" }
 
 // Active reports whether EKS considers the group healthy and at rest.
 func (m *Managed) Active() bool { return m.Status == "ACTIVE" }
+
+// Updatable reports whether EKS would start an update now. It does for a group that is degraded by these issues alone,
+// and a failed launch keeps a group degraded until the next one succeeds.
+func (m *Managed) Updatable() bool {
+	passable := []string{"AsgInstanceLaunchFailures", "InstanceLimitExceeded", "InsufficientFreeAddresses", "ClusterUnreachable", "Ec2LaunchTemplateVersionMismatch"}
+	return m.Active() || (m.Status == "DEGRADED" && len(m.IssueCodes) > 0 && lo.Every(passable, m.IssueCodes))
+}
 
 // Updating reports whether EKS is changing the group. It accepts no other change meanwhile.
 func (m *Managed) Updating() bool { return m.Status == "UPDATING" }

@@ -116,9 +116,9 @@ func (g *groupPlan) managedTemplateIsOurs() *wait {
 
 func (g *groupPlan) awaitUpdatable() *wait {
 	switch m := g.Managed; {
-	case len(m.Issues) > 0 && !m.Updating():
+	case len(m.Issues) > 0 && !m.Updating() && !m.Updatable():
 		return report.Waiting(v1alpha1.NodeGroupUnhealthy, "EKS reports the group as %s: %s", m.Status, strings.Join(m.Issues, "; "))
-	case !m.Active():
+	case !m.Updatable():
 		return report.Waiting(v1alpha1.NodeGroupBusy, "EKS reports the group as %s", m.Status)
 	case m.TerminatesFirst:
 		return report.Waiting(v1alpha1.NodeGroupUnsafeUpdateStrategy, "the update strategy MINIMAL removes nodes before it launches others; set it to DEFAULT")

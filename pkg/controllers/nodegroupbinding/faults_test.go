@@ -126,6 +126,9 @@ func TestAnIdlePollOfAHundredGroupsTakesAtMostTenCalls(t *testing.T) {
 	}
 	for i := range 10 {
 		w.addManagedGroup(aws.NodeGroupOptions{Name: fmt.Sprint("managed-", i), Size: 1})
+		if i > 1 {
+			w.cloud.EKS.SetIssue(fmt.Sprint("managed-", i), "AsgInstanceLaunchFailures")
+		}
 	}
 	w.bind()
 	w.run(2 * tickTime)

@@ -148,3 +148,24 @@ func TestEKSsLaunchCheckNamesWhatItNeeds(t *testing.T) {
 	w.release(aws.ReleaseOptions{})
 	w.Expect(w.await(name, v1alpha1.NodeGroupAccessDenied).Message).To(ContainSubstring("ec2:RunInstances"))
 }
+
+func TestADegradedGroupIsPatchedIfEKSAllowsIt(t *testing.T) {
+	for issue, reason := range map[ekstypes.NodegroupIssueCode]v1alpha1.NodeGroupReason{
+		ekstypes.NodegroupIssueCodeAsgInstanceLaunchFailures:        v1alpha1.NodeGroupUpToDate,
+		ekstypes.NodegroupIssueCodeInstanceLimitExceeded:            v1alpha1.NodeGroupUpToDate,
+		ekstypes.NodegroupIssueCodeInsufficientFreeAddresses:        v1alpha1.NodeGroupUpToDate,
+		ekstypes.NodegroupIssueCodeClusterUnreachable:               v1alpha1.NodeGroupUpToDate,
+		ekstypes.NodegroupIssueCodeEc2LaunchTemplateVersionMismatch: v1alpha1.NodeGroupUpToDate,
+		ekstypes.NodegroupIssueCodeEc2LaunchTemplateNotFound:        v1alpha1.NodeGroupUnhealthy,
+	} {
+		t.Run(string(issue), func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name, Size: 1})
+			w.cloud.EKS.SetIssue(name, issue)
+			w.bind()
+			w.release(aws.ReleaseOptions{})
+			w.awaitRest(name, reason)
+			w.Expect(w.cloud.Calls().Writes()).To(HaveLen(lo.Ternary(reason == v1alpha1.NodeGroupUpToDate, 1, 0)))
+		})
+	}
+}

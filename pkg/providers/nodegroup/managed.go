@@ -42,7 +42,8 @@ func (p *Provider) reusableDescriptions(autoScalingGroups []nodegroup.Group) map
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	atRest := lo.Entries(lo.PickBy(p.managed, func(_ string, e managedEntry) bool {
-		return e.described.Status == ekstypes.NodegroupStatusActive && e.backing == stateOf(backingGroup(e.described, autoScalingGroups))
+		settled := e.described.Status == ekstypes.NodegroupStatusActive || e.described.Status == ekstypes.NodegroupStatusDegraded
+		return settled && e.backing == stateOf(backingGroup(e.described, autoScalingGroups))
 	}))
 	slices.SortFunc(atRest, func(a, b lo.Entry[string, managedEntry]) int {
 		return cmp.Or(cmp.Compare(b.Value.age, a.Value.age), cmp.Compare(a.Key, b.Key))
@@ -153,6 +154,7 @@ func newManagedGroup(in *ekstypes.Nodegroup, backing nodegroup.Group) nodegroup.
 			Issues: lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string {
 				return fmt.Sprintf("%s: %s", i.Code, aws.ToString(i.Message))
 			}),
+			IssueCodes:        lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string { return string(i.Code) }),
 			Size:              size,
 			AMIType:           string(in.AmiType),
 			KubernetesVersion: aws.ToString(in.Version),

@@ -77,11 +77,12 @@ func (g *group) launch() *member {
 	}
 	m, err := g.tryOffers(from)
 	if err == nil {
-		g.failingSince = time.Time{}
+		g.failingSince, g.launchError = time.Time{}, ""
 		g.service.members[m.ID] = m
 		return m
 	}
-	g.recordActivity("Launching a new EC2 instance.  Status Reason: "+wire.AsError(err).Message,
+	g.launchError = wire.AsError(err).Message
+	g.recordActivity("Launching a new EC2 instance.  Status Reason: "+g.launchError,
 		"an instance was started in response to a difference between desired and actual capacity", err)
 	g.failingSince = cmp.Or(g.failingSince, g.now())
 	failing := g.now().Sub(g.failingSince)

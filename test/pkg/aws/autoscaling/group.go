@@ -24,6 +24,8 @@ type Group struct {
 	ScheduledActions []types.ScheduledUpdateGroupAction
 	Suspended        []string
 	Refreshing       bool
+	// LaunchError is why the latest launch failed, if it did.
+	LaunchError string
 	// Refreshes and Activities are newest first.
 	Refreshes   []types.InstanceRefresh
 	Activities  []types.Activity
@@ -77,6 +79,7 @@ type group struct {
 	activities []*types.Activity
 	// failingSince is when launches began to fail, and retryAt when the next is tried.
 	failingSince, retryAt time.Time
+	launchError           string
 }
 
 // Groups returns the groups, by name.
@@ -115,7 +118,7 @@ func (s *Service) view(name string, view func(*group) Group) (Group, bool) {
 func (g *group) overview() Group {
 	return Group{
 		Name: g.name, MinSize: *g.config.MinSize, MaxSize: *g.config.MaxSize, DesiredCapacity: g.desired(),
-		Template: reference(g.source().base()), Tags: g.tags(), Hooks: g.hooks, Refreshing: g.activeRefresh() != nil,
+		Template: reference(g.source().base()), Tags: g.tags(), Hooks: g.hooks, Refreshing: g.activeRefresh() != nil, LaunchError: g.launchError,
 		Members:          lo.Map(g.members, func(m *member, _ int) Member { return m.Member }),
 		ScheduledActions: lo.Map(g.actions, func(a *action, _ int) types.ScheduledUpdateGroupAction { return a.ScheduledUpdateGroupAction }),
 		Suspended:        lo.Map(g.config.SuspendedProcesses, func(p types.SuspendedProcess, _ int) string { return *p.ProcessName }),

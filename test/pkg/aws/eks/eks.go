@@ -78,6 +78,13 @@ func (s *Service) SetMirrorLag(lag time.Duration) {
 	s.mirrorLag = lag
 }
 
+// SetIssue gives a node group a health issue whose cause is not simulated. An empty code ends it.
+func (s *Service) SetIssue(nodeGroup string, code types.NodegroupIssueCode) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nodeGroups[nodeGroup].issue = code
+}
+
 // SetVersion upgrades the control plane, as far as EKS is concerned.
 func (s *Service) SetVersion(version string) {
 	s.mu.Lock()

@@ -47,6 +47,7 @@ type nodeGroup struct {
 	leaving map[string]time.Time
 	// resizedAt is when the Auto Scaling group's desired capacity was first seen to differ.
 	resizedAt time.Time
+	issue     types.NodegroupIssueCode
 }
 
 // Create adds a node group, which is active at once.

@@ -100,16 +100,20 @@ func (n *nodeGroup) mirror(group autoscaling.Group) {
 	}
 }
 
-// checkHealth notices what others did to the Auto Scaling group.
+// checkHealth notices what others did to the Auto Scaling group. A failed launch stays an issue until one succeeds.
 func (n *nodeGroup) checkHealth(group autoscaling.Group, exists bool) {
 	issue := types.Issue{ResourceIds: []string{n.group}}
 	switch {
 	case !exists:
 		issue.Code, issue.Message = types.NodegroupIssueCodeAutoScalingGroupNotFound, new("The Auto Scaling group was not found")
+	case n.issue != "":
+		issue.Code, issue.Message = n.issue, new("The simulator was told to report this")
 	case group.Template != n.template:
 		issue.Code, issue.Message = types.NodegroupIssueCodeEc2LaunchTemplateVersionMismatch, new("The Auto Scaling group's launch template is not the one that EKS created")
 	case group.Refreshing:
 		issue.Code, issue.Message = types.NodegroupIssueCodeAutoScalingGroupInstanceRefreshActive, new("The Auto Scaling group has an active instance refresh")
+	case group.LaunchError != "":
+		issue.Code, issue.Message = types.NodegroupIssueCodeAsgInstanceLaunchFailures, &group.LaunchError
 	default:
 		n.Status, n.Health = types.NodegroupStatusActive, &types.NodegroupHealth{}
 		return

@@ -72,10 +72,15 @@ func (n *nodeGroup) end(u *update, failures ...types.ErrorDetail) {
 	n.service.changes++
 }
 
+var passableIssues = []types.NodegroupIssueCode{
+	types.NodegroupIssueCodeAsgInstanceLaunchFailures, types.NodegroupIssueCodeInstanceLimitExceeded, types.NodegroupIssueCodeInsufficientFreeAddresses,
+	types.NodegroupIssueCodeClusterUnreachable, types.NodegroupIssueCodeEc2LaunchTemplateVersionMismatch,
+}
+
 func (n *nodeGroup) updateVersion(caller wire.Caller, in *sdk.UpdateNodegroupVersionInput) (*sdk.UpdateNodegroupVersionOutput, error) {
 	started, err := begin(n, in.ClientRequestToken, in, func() (*update, error) {
-		if n.Status == types.NodegroupStatusDegraded {
-			return nil, wire.Errorf("InvalidRequestException", "Nodegroup health has issues: %s", n.Health.Issues[0].Code)
+		if slices.ContainsFunc(n.Health.Issues, func(issue types.Issue) bool { return !slices.Contains(passableIssues, issue.Code) }) {
+			return nil, wire.Errorf("InvalidRequestException", "Nodegroup health has issues other than %v", passableIssues)
 		}
 		to, err := n.resolveUpdate(caller, in)
 		params := map[types.UpdateParamType]*string{}
