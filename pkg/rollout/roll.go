@@ -34,6 +34,7 @@ func (g *groupPlan) followRoll() *wait {
 		return g.awaitRoll()
 	}
 	ours.ID = roll.ID
+	g.noteLateInstance()
 	switch {
 	case !roll.Active():
 		g.endRoll(roll)
@@ -183,14 +184,10 @@ func (g *groupPlan) endRoll(roll nodegroup.Roll) {
 	ours := g.status.Roll
 	name := lo.Ternary(g.Managed != nil, "EKS update ", "instance refresh ") + roll.ID
 	switch {
+	case roll.State == nodegroup.RollFailed && roll.NodesFailedToJoin:
+		g.failCreation(name + " failed: " + roll.Reason)
 	case roll.State == nodegroup.RollFailed:
-		failure := report.Waiting(v1alpha1.NodeGroupRollFailed, "%s failed: %s", name, cmp.Or(roll.Reason, "AWS gives no reason"))
-		g.fail(ours.AMI, failure)
-		if roll.NodesFailedToJoin {
-			g.reject(v1alpha1.RejectedAMI{ID: ours.AMI, Message: failure.Message})
-			g.goal = ""
-			g.chooseGoal()
-		}
+		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "%s failed: %s", name, cmp.Or(roll.Reason, "AWS gives no reason")))
 	case roll.State == nodegroup.RollCancelled && !ours.Cancelled:
 		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "someone else cancelled %s (spec.paused stops the binding)", name))
 	case roll.State == nodegroup.RollSucceeded && g.leftOutdated():

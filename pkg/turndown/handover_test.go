@@ -74,7 +74,7 @@ func TestEverythingStaysUpForAGroupThatMightNotWake(t *testing.T) {
 		"has suspended Launch":           func(w *world) { w.group("dns").SuspendedProcesses = []string{"Launch"} },
 		"has suspended ScheduledActions": func(w *world) { w.group("karpenter").SuspendedProcesses = []string{"ScheduledActions"} },
 		"is DEGRADED":                    func(w *world) { w.group("karpenter").Managed.Status = "DEGRADED" },
-		"AsgInstanceLaunchFailures":      degrade,
+		"AsgInstanceLaunchFailures": degrade,
 		"has no Auto Scaling group":      func(w *world) { w.group("karpenter").AutoScalingGroup = "" },
 		"may be changed only by":         func(w *world) { w.group("dns").Operator = "ecs.amazonaws.com" },
 		"has launch hook theirs":         func(w *world) { w.group("dns").Waking.AbandoningHooks = []string{"theirs"} },

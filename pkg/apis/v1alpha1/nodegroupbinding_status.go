@@ -177,6 +177,9 @@ type GroupRoll struct {
 	// SkipMatching is the refresh's preference of that name.
 	// +optional
 	SkipMatching bool `json:"skipMatching,omitempty"`
+	// LateInstance was launched by an EKS update, and was not a Ready Node 10 minutes later.
+	// +optional
+	LateInstance string `json:"lateInstance,omitempty"`
 	// Cancelled says that the binding has decided to cancel it.
 	// +optional
 	Cancelled bool `json:"cancelled,omitempty"`

@@ -169,3 +169,31 @@ func TestADegradedGroupIsPatchedIfEKSAllowsIt(t *testing.T) {
 		})
 	}
 }
+
+func TestNodeCreationFailureWithAnotherCauseRejectsNothing(t *testing.T) {
+	for title, starve := range map[string]func(*world){
+		"no capacity": func(w *world) { w.cloud.EC2.SetInsufficientCapacity(ec2.CapacityPool{InstanceType: "m5.large"}) },
+		"no addresses for pods": func(w *world) {
+			w.neverJoins = func(aws.Instance) bool { return true }
+			w.cloud.EKS.SetIssue(name, ekstypes.NodegroupIssueCodeInsufficientFreeAddresses)
+		},
+		"one zone is cut off": func(w *world) {
+			w.neverJoins = func(i aws.Instance) bool { return i.Zone == w.cloud.EC2.Subnets()[3].Zone }
+		},
+	} {
+		t.Run(title, func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+			starve(w)
+			w.bind()
+			image := w.release(aws.ReleaseOptions{}).ImageID()
+			w.Expect(w.await(name, v1alpha1.NodeGroupRollFailed).Message).To(And(ContainSubstring("NodeCreationFailure"), ContainSubstring("describe-scaling-activities")))
+			w.Expect(w.binding().Status.RejectedAMIs).To(BeEmpty())
+
+			w.cloud.EC2.SetInsufficientCapacity()
+			w.neverJoins = func(aws.Instance) bool { return false }
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+			w.Expect(w.runs(name)).To(HaveEach(image))
+		})
+	}
+}
