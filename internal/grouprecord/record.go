@@ -38,13 +38,14 @@ type Record struct {
 type group struct {
 	v1alpha1.NodeGroupReference `json:",inline"`
 
-	CurrentAMI      string                `json:"currentAMI,omitempty"`
-	LastGoodAMI     string                `json:"lastGoodAMI,omitempty"`
-	LaunchHook      bool                  `json:"launchHook,omitempty"`
-	TerminationHook bool                  `json:"terminationHook,omitempty"`
-	Change          *v1alpha1.ImageChange `json:"change,omitempty"`
-	Roll            *v1alpha1.GroupRoll   `json:"roll,omitempty"`
-	Failure         *v1alpha1.RollFailure `json:"failure,omitempty"`
+	CurrentAMI      string                 `json:"currentAMI,omitempty"`
+	LastGoodAMI     string                 `json:"lastGoodAMI,omitempty"`
+	LaunchHook      bool                   `json:"launchHook,omitempty"`
+	TerminationHook bool                   `json:"terminationHook,omitempty"`
+	Change          *v1alpha1.ImageChange  `json:"change,omitempty"`
+	Roll            *v1alpha1.GroupRoll    `json:"roll,omitempty"`
+	Failure         *v1alpha1.RollFailure  `json:"failure,omitempty"`
+	LastUpdate      *v1alpha1.UpdateTiming `json:"lastUpdate,omitempty"`
 }
 
 // New returns the record of a status that the binding has, or is about to have.
@@ -73,7 +74,7 @@ func newGroup(s v1alpha1.NodeGroupStatus) group {
 	}
 	return group{
 		NodeGroupReference: s.NodeGroupReference, CurrentAMI: s.CurrentAMI, LastGoodAMI: s.LastGoodAMI,
-		LaunchHook: s.LaunchHook, TerminationHook: s.TerminationHook != "", Change: s.Change, Roll: s.Roll, Failure: s.Failure,
+		LaunchHook: s.LaunchHook, TerminationHook: s.TerminationHook != "", Change: s.Change, Roll: s.Roll, Failure: s.Failure, LastUpdate: s.LastUpdate,
 	}
 }
 
@@ -89,7 +90,7 @@ func (r Record) Status(binding *v1alpha1.NodeGroupBinding) v1alpha1.NodeGroupBin
 	for _, g := range r.Groups {
 		status.Groups = append(status.Groups, v1alpha1.NodeGroupStatus{
 			NodeGroupReference: g.NodeGroupReference, CurrentAMI: g.CurrentAMI, LastGoodAMI: g.LastGoodAMI,
-			LaunchHook: g.LaunchHook, Change: g.Change, Roll: g.Roll, Failure: g.Failure,
+			LaunchHook: g.LaunchHook, Change: g.Change, Roll: g.Roll, Failure: g.Failure, LastUpdate: g.LastUpdate,
 			// Someone may have removed the hook by hand in the meantime, so it is put on again.
 			TerminationHook: lo.Ternary(g.TerminationHook, v1alpha1.HookInstalling, ""),
 		})

@@ -76,7 +76,10 @@ func (g *groupPlan) asleep() *wait {
 
 // sleepsTooSoon holds a change that sleep would cut short.
 func (g *groupPlan) sleepsTooSoon() *wait {
-	needed := lo.Ternary(g.Managed != nil, g.updateEstimate(), g.plan.rules.joinTimeout)
+	needed := g.plan.rules.joinTimeout
+	if g.Managed != nil {
+		needed = g.updateEstimate()
+	}
 	for _, s := range g.plan.observed.Schedules {
 		if at := s.NextSleep(); !at.IsZero() && at.Before(g.now.Add(needed)) && nodegroup.Selects(s.Spec.NodeGroupSelector, g.Group.Group) {
 			return report.Waiting(v1alpha1.NodeGroupAsleep, "TurndownSchedule %s puts the group to sleep at %s, and a change needs %s", s.Name, words.Time(at), needed)

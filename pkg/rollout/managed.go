@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -36,4 +37,34 @@ func (g *groupPlan) failCreation(failure string) {
 	g.reject(v1alpha1.RejectedAMI{ID: ours.AMI, Message: "instance " + ours.LateInstance + " did not become a Ready Node, and " + failure})
 	g.goal = ""
 	g.chooseGoal()
+}
+
+// updateEstimate follows the phases of an update: EKS launches a surge, drains batch by batch with a minute's wait after
+// each, and removes the surge node by node. A group whose last update was slower gets that long, and a quarter more.
+func (g *groupPlan) updateEstimate() time.Duration {
+	const least, scaleUp, perBatch, perSurgeNode = 30 * time.Minute, 10 * time.Minute, 6 * time.Minute, 2 * time.Minute
+	batches, surge := time.Duration(g.updateBatches()), time.Duration(max(2*g.Zones, g.Managed.MaxUnavailable))
+	usual := max(least, scaleUp+perBatch*batches) + perSurgeNode*surge
+
+	last := lo.FromPtr(g.status.LastUpdate)
+	before := time.Duration(max(1, last.Batches))
+	learned := time.Duration(last.Minutes) * time.Minute * 5 / 4 * max(batches, before) / before
+	return max(usual, learned.Round(time.Minute))
+}
+
+func (g *groupPlan) updateBatches() int32 {
+	batch := max(1, g.Managed.MaxUnavailable)
+	return (g.Size.Desired + batch - 1) / batch
+}
+
+// timeUpdate learns from an update that has succeeded. EKS does not say when that was, so after an outage of the
+// controller the time would be too long, and could keep the group from ever fitting its window. EKS would have given up
+// on an update that needed more than 15 minutes for a drain or a launch, so a longer time is not believed.
+func (g *groupPlan) timeUpdate() {
+	const slowestBatch = 31 * time.Minute
+	g.status.LastUpdate = nil
+	took, batches := g.now.Sub(g.status.Roll.StartedAt.Time), g.updateBatches()
+	if took <= g.updateEstimate()+slowestBatch*time.Duration(batches) {
+		g.status.LastUpdate = &v1alpha1.UpdateTiming{Minutes: int32(took.Round(time.Minute) / time.Minute), Batches: batches}
+	}
 }

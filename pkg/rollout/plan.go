@@ -119,7 +119,7 @@ func (p *Plan) gatherGroups() {
 
 // clearBackoff makes an edit of the spec the way to say "try again now".
 func clearBackoff(entry *v1alpha1.NodeGroupStatus) {
-	entry.Failure = nil
+	entry.Failure, entry.LastUpdate = nil, nil
 	if entry.Change != nil {
 		entry.Change.Reversions = 0
 	}

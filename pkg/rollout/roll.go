@@ -193,6 +193,9 @@ func (g *groupPlan) endRoll(roll nodegroup.Roll) {
 	case roll.State == nodegroup.RollSucceeded && g.leftOutdated():
 		g.fail(ours.AMI, report.Waiting(v1alpha1.NodeGroupRollFailed, "%s succeeded, and left instances that it should have replaced", name))
 	}
+	if g.Managed != nil && roll.State == nodegroup.RollSucceeded {
+		g.timeUpdate()
+	}
 	g.plan.Ended = append(g.plan.Ended, roll.State)
 	g.status.Roll = nil
 }

@@ -131,7 +131,7 @@ func (g *groupPlan) awaitUpdatable() *wait {
 
 // updateFits holds an update that would run past the window or into a budget that is too small for it, because EKS cannot stop one.
 func (g *groupPlan) updateFits() *wait {
-	const advice = "%s at %s, and an update cannot be stopped and takes about %s; allow more time, or raise the group's maxUnavailable"
+	const advice = "%s at %s, and an update cannot be stopped and may take %s; allow more time, or raise the group's maxUnavailable"
 	if g.recalling() {
 		return nil
 	}
@@ -145,11 +145,4 @@ func (g *groupPlan) updateFits() *wait {
 		return report.Waiting(v1alpha1.NodeGroupAwaitingBudget, advice, "a budget of less than "+words.Count(atOnce, "node")+" begins", words.Time(start), estimate)
 	}
 	return nil
-}
-
-// updateEstimate allows for EKS's scale-up and scale-down, and for each batch of nodes.
-func (g *groupPlan) updateEstimate() time.Duration {
-	const overhead, perBatch = 10 * time.Minute, 5 * time.Minute
-	batch := max(1, lo.FromPtr(g.Managed).MaxUnavailable)
-	return overhead + perBatch*time.Duration((g.Size.Desired+batch-1)/batch)
 }

@@ -100,6 +100,9 @@ type NodeGroupStatus struct {
 	// Roll is the binding's instance refresh or EKS update, while it lasts.
 	// +optional
 	Roll *GroupRoll `json:"roll,omitempty"`
+	// LastUpdate is how long the binding's last successful EKS update took. Editing the spec clears it.
+	// +optional
+	LastUpdate *UpdateTiming `json:"lastUpdate,omitempty"`
 	// Drains are the instances that wait to be drained.
 	// +listType=atomic
 	// +optional
@@ -183,6 +186,14 @@ type GroupRoll struct {
 	// Cancelled says that the binding has decided to cancel it.
 	// +optional
 	Cancelled bool `json:"cancelled,omitempty"`
+}
+
+// UpdateTiming is how long an EKS update took.
+type UpdateTiming struct {
+	// Minutes is the time from its start until the binding saw its end.
+	Minutes int32 `json:"minutes"`
+	// Batches is the number of times that it drained maxUnavailable nodes.
+	Batches int32 `json:"batches"`
 }
 
 // InstanceDrain is an instance that our termination hook holds.

@@ -197,3 +197,41 @@ func TestNodeCreationFailureWithAnotherCauseRejectsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUpdateStartsOnlyIfItFitsTheWindow(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+	w.cloud.EKS.SetUpdatePause(6 * time.Minute)
+	w.bind(window("0 12 * * *", "22m"))
+	w.release(aws.ReleaseOptions{})
+	w.Expect(w.await(name, v1alpha1.NodeGroupAwaitingWindow).Message).To(ContainSubstring("may take 46m0s"), "30 minutes, and 2 for each of 2 nodes in 4 zones")
+
+	w.edit(window("0 12 * * *", "48m"))
+	w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+	w.Expect(w.status(name).LastUpdate).To(HaveField("Minutes", And(BeNumerically(">", 22), BeNumerically("<=", 46))))
+}
+
+func TestASlowUpdateLengthensTheNextEstimateAndAnOutageDoesNot(t *testing.T) {
+	for took, next := range map[time.Duration]v1alpha1.NodeGroupReason{time.Hour: v1alpha1.NodeGroupAwaitingWindow, day: v1alpha1.NodeGroupReplacing} {
+		t.Run(took.String(), func(t *testing.T) {
+			w := newWorld(t)
+			w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+			w.bind(window("0 12 * * *", "65m"))
+			w.release(aws.ReleaseOptions{})
+			w.await(name, v1alpha1.NodeGroupReplacing)
+			for range 10 {
+				w.pass(tickTime)
+			}
+			w.pass(took - 11*tickTime)
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+
+			w.pass(w.clock.Now().Truncate(day).Add(day + 12*time.Hour).Sub(w.clock.Now()))
+			w.release(aws.ReleaseOptions{})
+			w.tick()
+			w.Expect(w.status(name).Reason).To(Equal(next))
+			if next == v1alpha1.NodeGroupAwaitingWindow {
+				w.Expect(w.status(name).Message).To(ContainSubstring("may take 1h15m0s"))
+			}
+		})
+	}
+}

@@ -97,6 +97,7 @@ func newGroup(in astypes.AutoScalingGroup) nodegroup.Group {
 		Tags:               tags,
 		Size:               nodegroup.Size{Min: aws.ToInt32(in.MinSize), Max: aws.ToInt32(in.MaxSize), Desired: aws.ToInt32(in.DesiredCapacity)},
 		Instances:          instances,
+		Zones:              int32(len(in.AvailabilityZones)),
 		SuspendedProcesses: lo.Map(in.SuspendedProcesses, func(s astypes.SuspendedProcess, _ int) string { return aws.ToString(s.ProcessName) }),
 		Deleting:           aws.ToString(in.Status) != "", // AWS sets a status only while it deletes the group.
 		Operator:           aws.ToString(lo.FromPtr(in.Operator).Principal),

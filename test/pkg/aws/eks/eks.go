@@ -55,6 +55,8 @@ type Service struct {
 	nodes      Nodes
 	nodeGroups map[string]*nodeGroup
 	mirrorLag  time.Duration
+	// updatePause is how long an update rests after it has removed nodes.
+	updatePause time.Duration
 	// changes counts transitions, so that Step can tell whether it made any.
 	changes int
 }
@@ -76,6 +78,13 @@ func (s *Service) SetMirrorLag(lag time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.mirrorLag = lag
+}
+
+// SetUpdatePause sets how long an update waits after each drain, and after each surplus node that it removes.
+func (s *Service) SetUpdatePause(pause time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.updatePause = pause
 }
 
 // SetIssue gives a node group a health issue whose cause is not simulated. An empty code ends it.

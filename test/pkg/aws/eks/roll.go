@@ -29,6 +29,7 @@ type roll struct {
 	// joining and draining are the instances to ask the cluster about, and since is when the wait for them began.
 	joining, draining []string
 	since             time.Time
+	pausedUntil       time.Time
 }
 
 func (r *roll) step(u *update, group autoscaling.Group, seen sighting) {
@@ -41,6 +42,7 @@ func (r *roll) step(u *update, group autoscaling.Group, seen sighting) {
 	fresh, old := r.split(group)
 	overdue := r.service.deps.Now().Sub(r.since) >= patience
 	switch {
+	case r.service.deps.Now().Before(r.pausedUntil):
 	case len(r.draining) > 0:
 		if !r.retire(len(old), seen, overdue && r.force) && overdue {
 			r.fail(u, group, failure(types.ErrorCodePodEvictionFailure, "Reached max retries while trying to evict pods from nodes in node group "+*r.NodegroupName, r.nodeNames(r.draining)...))
@@ -53,7 +55,8 @@ func (r *roll) step(u *update, group autoscaling.Group, seen sighting) {
 		r.draining = lo.Slice(old, 0, int(r.maxUnavailable(group.DesiredCapacity-r.surplus)))
 		r.progress()
 	case r.raisedMax > 0 || r.surplus > 0:
-		r.shrink()
+		r.shrink(1)
+		r.pause()
 	case lo.EveryBy(group.Members, autoscaling.Member.Active) && int32(len(group.Members)) <= group.DesiredCapacity:
 		r.adopt(r.to)
 		r.end(u)
@@ -63,6 +66,12 @@ func (r *roll) step(u *update, group autoscaling.Group, seen sighting) {
 func (r *roll) progress() {
 	r.since = r.service.deps.Now()
 	r.service.changes++
+}
+
+// pause does not count towards the time for which EKS waits on a node.
+func (r *roll) pause() {
+	r.pausedUntil = r.service.deps.Now().Add(r.service.updatePause)
+	r.since = r.pausedUntil
 }
 
 // split returns the ids of the instances on the new launch template version, and of those that are not.
@@ -134,17 +143,20 @@ func (r *roll) retire(old int, seen sighting, force bool) bool {
 			lo.Must0(r.service.deps.EC2.Terminate(id)) // EC2 never forgets an instance.
 		}
 		r.progress()
+		r.pause()
 	}
 	r.draining = left
 	return len(drained) > 0
 }
 
-func (r *roll) shrink() {
+// shrink takes back up to a number of surplus nodes, and leaves the maximum raised by as many as remain.
+func (r *roll) shrink(nodes int32) {
 	group, _ := r.service.deps.AutoScaling.Overview(r.group)
-	highest := max(group.MaxSize-r.raisedMax, group.MinSize)
-	desired := lo.Clamp(group.DesiredCapacity-r.surplus, group.MinSize, highest)
+	left := max(r.surplus-nodes, 0)
+	highest := max(group.MaxSize-r.raisedMax+left, group.MinSize)
+	desired := lo.Clamp(group.DesiredCapacity-r.surplus+left, group.MinSize, highest)
 	_ = r.updateGroup(assdk.UpdateAutoScalingGroupInput{MaxSize: &highest, DesiredCapacity: &desired}) // The sizes are in order.
-	r.raisedMax, r.surplus = 0, 0
+	r.raisedMax, r.surplus = left, left
 	r.progress()
 }
 
@@ -158,7 +170,7 @@ func (r *roll) fail(u *update, group autoscaling.Group, reason types.ErrorDetail
 	}
 	r.template = r.previous
 	_ = r.updateGroup(assdk.UpdateAutoScalingGroupInput{MixedInstancesPolicy: r.policy()}) // If it is refused, the node group shows as degraded.
-	r.shrink()
+	r.shrink(r.surplus)
 	r.end(u, reason)
 }
 
