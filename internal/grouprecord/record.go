@@ -40,6 +40,7 @@ type group struct {
 
 	CurrentAMI      string                 `json:"currentAMI,omitempty"`
 	LastGoodAMI     string                 `json:"lastGoodAMI,omitempty"`
+	EarlierGoodAMIs []string               `json:"earlierGoodAMIs,omitempty"`
 	LaunchHook      bool                   `json:"launchHook,omitempty"`
 	TerminationHook bool                   `json:"terminationHook,omitempty"`
 	Change          *v1alpha1.ImageChange  `json:"change,omitempty"`
@@ -73,7 +74,7 @@ func newGroup(s v1alpha1.NodeGroupStatus) group {
 		shorten(&s.Failure.Message)
 	}
 	return group{
-		NodeGroupReference: s.NodeGroupReference, CurrentAMI: s.CurrentAMI, LastGoodAMI: s.LastGoodAMI,
+		NodeGroupReference: s.NodeGroupReference, CurrentAMI: s.CurrentAMI, LastGoodAMI: s.LastGoodAMI, EarlierGoodAMIs: s.EarlierGoodAMIs,
 		LaunchHook: s.LaunchHook, TerminationHook: s.TerminationHook != "", Change: s.Change, Roll: s.Roll, Failure: s.Failure, LastUpdate: s.LastUpdate,
 	}
 }
@@ -89,7 +90,7 @@ func (r Record) Status(binding *v1alpha1.NodeGroupBinding) v1alpha1.NodeGroupBin
 	}
 	for _, g := range r.Groups {
 		status.Groups = append(status.Groups, v1alpha1.NodeGroupStatus{
-			NodeGroupReference: g.NodeGroupReference, CurrentAMI: g.CurrentAMI, LastGoodAMI: g.LastGoodAMI,
+			NodeGroupReference: g.NodeGroupReference, CurrentAMI: g.CurrentAMI, LastGoodAMI: g.LastGoodAMI, EarlierGoodAMIs: g.EarlierGoodAMIs,
 			LaunchHook: g.LaunchHook, Change: g.Change, Roll: g.Roll, Failure: g.Failure, LastUpdate: g.LastUpdate,
 			// Someone may have removed the hook by hand in the meantime, so it is put on again.
 			TerminationHook: lo.Ternary(g.TerminationHook, v1alpha1.HookInstalling, ""),

@@ -94,13 +94,23 @@ func (g *groupPlan) noteLastGood() {
 	current := g.status.CurrentAMI
 	ready := lo.FilterMap(g.members, func(m member, _ int) (string, bool) { return m.ImageID, m.node.Ready && m.ImageID != "" })
 	trying := g.trialImage() != "" && (g.trialImage() == current || g.status.Change.Reversions == 0)
+	sound := func(id string) bool { return !g.rejected(id) && !g.plan.source.recalled.Has(id) }
 	switch {
 	case slices.Contains(ready, current) && !g.rejected(current) && !trying:
-		g.status.LastGoodAMI = current
+		g.setLastGood(current)
 	case g.plan.source.recalled.Has(g.status.LastGoodAMI) && current == g.status.WantedAMI:
-		// A rollback is never taken back.
-		g.status.LastGoodAMI = current
+		// A rollback is never taken back to the image that it withdrew. One to an image that the group skipped is on trial.
+		earlier := g.status.EarlierGoodAMIs
+		g.setLastGood(lo.Ternary(slices.Contains(earlier, current), current, lo.FindOrElse(earlier, "", sound)))
 	case g.status.LastGoodAMI == "":
-		g.status.LastGoodAMI = lo.FirstOrEmpty(lo.Reject(ready, func(id string, _ int) bool { return g.rejected(id) }))
+		g.setLastGood(lo.FindOrElse(ready, "", sound))
+	}
+}
+
+// setLastGood remembers the image that it supersedes.
+func (g *groupPlan) setLastGood(id string) {
+	if id != g.status.LastGoodAMI {
+		earlier := lo.Without(append([]string{g.status.LastGoodAMI}, g.status.EarlierGoodAMIs...), id, "")
+		g.status.LastGoodAMI, g.status.EarlierGoodAMIs = id, lo.Slice(earlier, 0, keptImages)
 	}
 }

@@ -150,7 +150,7 @@ func (g *groupPlan) weigh(verdict workloads.Verdict) {
 		return
 	}
 	if g.unsettled = cmp.Or(g.unsettled, g.awaitPods(verdict)); g.unsettled == nil && g.proven() {
-		g.status.LastGoodAMI = g.trialImage()
+		g.setLastGood(g.trialImage())
 	}
 }
 

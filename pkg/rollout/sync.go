@@ -47,10 +47,13 @@ func (g *groupPlan) arrivedUnproven() bool {
 
 // beginChange records that the group is about to be given its goal.
 func (g *groupPlan) beginChange() {
+	// A group that has had no Ready Node returns to the image that its owner gave it, and never to one of the binding's.
+	if g.status.LastGoodAMI == "" && g.status.Change == nil {
+		g.setLastGood(g.status.CurrentAMI)
+	}
 	if lo.FromPtr(g.status.Change).AMI != g.goal {
 		g.status.Change = &v1alpha1.ImageChange{AMI: g.goal}
 	}
-	g.status.LastGoodAMI = cmp.Or(g.status.LastGoodAMI, g.status.CurrentAMI)
 }
 
 func (g *groupPlan) contested() *wait {

@@ -68,6 +68,10 @@ type NodeGroupStatus struct {
 	// LastGoodAMI is what the group returns to if a new image fails.
 	// +optional
 	LastGoodAMI string `json:"lastGoodAMI,omitempty"`
+	// EarlierGoodAMIs were LastGoodAMI before, the latest first. One takes its place if it is rolled back.
+	// +listType=atomic
+	// +optional
+	EarlierGoodAMIs []string `json:"earlierGoodAMIs,omitempty"`
 	// CannotDowngrade is set for a managed node group with one of EKS's AMI types. EKS never moves it to an earlier release.
 	// +optional
 	CannotDowngrade bool `json:"cannotDowngrade,omitempty"`

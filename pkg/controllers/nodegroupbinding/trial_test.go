@@ -215,6 +215,43 @@ func TestAGroupSleepsWithoutALaunchHookAndWakesOnAnImageThatWorks(t *testing.T) 
 	w.Expect(w.group(name).InService()).To(And(HaveLen(2), HaveEach(HaveField("ImageID", w.first.ImageID()))))
 }
 
+func TestAGroupNeverWakesOnAnImageThatItSkipped(t *testing.T) {
+	for _, ending := range []string{"on the skipped image", "back on the first", "with no history"} {
+		t.Run(ending, func(t *testing.T) {
+			w := newWorld(t)
+			w.addGroup(aws.GroupOptions{Name: name, Size: 1})
+			w.bind(tonight)
+			skipped := w.release(aws.ReleaseOptions{})
+			w.run(time.Minute)
+			withdrawn := w.release(aws.ReleaseOptions{}).ImageID()
+			w.edit(window("0 12 * * *", "4h"))
+			w.awaitRest(name, v1alpha1.NodeGroupUpToDate)
+			w.passTrial()
+			w.Expect(w.status(name).LastGoodAMI).To(Equal(withdrawn))
+			if binding := w.binding(); ending == "with no history" {
+				binding.Status.Groups[0].EarlierGoodAMIs = nil
+				w.Expect(w.kube.Status().Update(w.ctx, binding)).To(Succeed())
+			}
+
+			w.edit(tonight)
+			w.adopt(skipped)
+			w.govern(true, withdrawn)
+			w.run(time.Minute)
+			w.Expect(w.launches(name)).To(Equal(skipped.ImageID()))
+			if ending != "on the skipped image" {
+				w.adopt(w.first)
+				w.govern(true, withdrawn)
+				w.run(time.Minute)
+			}
+			w.Expect(w.status(name).LastGoodAMI).To(Equal(lo.Ternary(ending == "with no history", "", w.first.ImageID())))
+
+			w.schedule(v1alpha1.TurndownScheduleStatus{NodeGroups: []v1alpha1.SleepingNodeGroup{{NodeGroupReference: w.status(name).NodeGroupReference}}})
+			w.run(time.Minute)
+			w.Expect(w.launches(name)).To(Equal(w.first.ImageID()))
+		})
+	}
+}
+
 func TestNothingStartsShortlyBeforeSleepOrWhileSchedulesAreUnreadable(t *testing.T) {
 	w := newWorld(t)
 	w.addGroup(aws.GroupOptions{Name: name})
