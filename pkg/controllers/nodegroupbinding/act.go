@@ -13,7 +13,6 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	nodegroupprovider "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/rollout"
 )
@@ -150,18 +149,6 @@ func (c *Controller) evict(ctx context.Context, binding *v1alpha1.NodeGroupBindi
 		return drain.Progress{}, err
 	}
 	return c.drainer.Drain(ctx, node, drain.Options{Since: action.Since, Owner: rollout.Owner(binding)})
-}
-
-// holdDrains keeps the drains on record waiting while their groups cannot be read, or the hook would end them.
-func (c *Controller) holdDrains(ctx context.Context, binding *v1alpha1.NodeGroupBinding) {
-	for _, entry := range binding.Status.Groups {
-		group := nodegroup.Group{NodeGroupReference: entry.NodeGroupReference, AutoScalingGroup: entry.Name}
-		for _, held := range lo.Reject(entry.Drains, func(d v1alpha1.InstanceDrain, _ int) bool { return d.Done || d.TimedOut }) {
-			if err := c.heartbeat(ctx, rollout.Action{Group: group, InstanceID: held.InstanceID}, nodegroupprovider.TerminationHook()); err != nil {
-				log.FromContext(ctx).Error(err, "failed holding a drain", "group", group.String())
-			}
-		}
-	}
 }
 
 func (c *Controller) heartbeat(ctx context.Context, action rollout.Action, hook nodegroupprovider.Hook) error {

@@ -52,6 +52,9 @@ func (w *world) controllerClient() client.Client {
 	}
 	return interceptor.NewClient(w.kube, interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			if err := w.unreadable(list); err != nil {
+				return err
+			}
 			if _, isPods := list.(*corev1.PodList); isPods && slices.Equal(options, []client.ListOption{client.UnsafeDisableDeepCopy}) {
 				w.podLists++
 			}

@@ -66,6 +66,8 @@ type Controller struct {
 	podCache podcache.Reader
 	// written has each binding as we last wrote it, which the store may not have heard yet.
 	written map[types.UID]*v1alpha1.NodeGroupBinding
+	// lastRead is nil until the bindings have been read once.
+	lastRead *[]*v1alpha1.NodeGroupBinding
 	// heartbeats has the time of the last one for each instance that a hook holds.
 	heartbeats map[heldInstance]time.Time
 	// records are by the binding's name.
@@ -94,7 +96,12 @@ func (c *Controller) Name() string { return "nodegroupbinding" }
 func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	ctx, cancel := context.WithTimeout(injection.WithControllerName(ctx, c.Name()), passTimeout)
 	defer cancel()
-	bindings := c.listBindings(ctx)
+	bindings, err := c.listBindings(ctx)
+	if err != nil {
+		// The store logs why, and delivers every binding again once it can.
+		return c.holdAll(ctx, c.lastKnown(ctx)), nil
+	}
+	c.lastRead = &bindings
 	if len(bindings) == 0 {
 		c.gauges.set(nil)
 		return reconcile.Result{}, nil
@@ -104,9 +111,9 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	pass, err := c.newPass(ctx, bindings)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "failed observing the cluster")
-		return reconcile.Result{RequeueAfter: changingInterval}, nil
+		return c.holdAll(ctx, bindings), nil
 	}
-	next := c.PollInterval
+	next, reported := c.PollInterval, slices.Clone(bindings)
 	for i, binding := range bindings {
 		ctx := log.IntoContext(ctx, log.FromContext(ctx).WithValues("NodeGroupBinding", klog.KObj(binding)))
 		err := resumeErrs[i]
@@ -118,20 +125,21 @@ func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 			next = min(next, conflictInterval)
 		case err != nil:
 			log.FromContext(ctx).Error(err, "failed reconciling nodegroupbinding")
-			next = min(next, changingInterval)
+			c.hold(ctx, binding, pass.groups)
+			next, reported[i] = min(next, changingInterval), retrying(binding)
 		default:
 			next = min(next, c.interval(binding))
 		}
 	}
-	c.gauges.set(bindings)
+	c.gauges.set(reported)
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
 // listBindings never returns a binding that is older than our last write, whose memory would be out of date.
-func (c *Controller) listBindings(ctx context.Context) []*v1alpha1.NodeGroupBinding {
+func (c *Controller) listBindings(ctx context.Context) ([]*v1alpha1.NodeGroupBinding, error) {
 	bindings, err := c.Bindings.List(ctx)
 	if err != nil {
-		return nil // The store logs why, and delivers every binding again once it can.
+		return nil, err
 	}
 	ahead := map[types.UID]*v1alpha1.NodeGroupBinding{}
 	for i, binding := range bindings {
@@ -142,7 +150,7 @@ func (c *Controller) listBindings(ctx context.Context) []*v1alpha1.NodeGroupBind
 		}
 	}
 	c.written = ahead
-	return bindings
+	return bindings, nil
 }
 
 // step stores what it is about to do, does it, and stores what came of it. It updates the binding in place.
@@ -156,7 +164,7 @@ func (c *Controller) step(ctx context.Context, pass *pass, binding *v1alpha1.Nod
 		}
 	}
 	if pass.unlisted[v1alpha1.NodeGroupKindAutoScaling] != nil {
-		c.holdDrains(ctx, binding)
+		c.hold(ctx, binding, nil)
 	}
 	observed, err := pass.observe(ctx, binding)
 	if err != nil {

@@ -73,6 +73,8 @@ type world struct {
 	refusing    atomic.Bool
 	// runPods sets the statuses of the pods, after the kubelets have run.
 	runPods func()
+	// unreadable fails the controller's listings.
+	unreadable func(client.ObjectList) error
 	// podLists counts the controller's readings of every pod.
 	podLists int
 	// deregistrationDelay takes effect at the next restart.
@@ -85,7 +87,8 @@ func newWorld(t *testing.T) *world {
 	w := &world{
 		WithT: NewWithT(t), ctx: logr.NewContext(t.Context(), logr.Discard()), clock: clocktesting.NewFakeClock(time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC)),
 		floors: map[string]int{}, neverJoins: func(aws.Instance) bool { return false }, onWrite: func() {}, runPods: func() {},
-		policies: &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
+		unreadable: func(client.ObjectList) error { return nil },
+		policies:   &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
 	}
 	w.kube = w.newAPIServer()
 	var err error
@@ -111,7 +114,7 @@ func (w *world) restart() {
 	}
 	w.controller = nodegroupbinding.NewController(nodegroupbinding.Dependencies{
 		KubeClient: w.controllerClient(), Clock: w.clock, Recorder: w, Provider: nodegroupprovider.NewProvider(config, "sandbox"),
-		InstanceTypes: instanceTypes{}, Bindings: bindingStore{kube: w.kube}, Policies: w.policies, Schedules: w.schedules,
+		InstanceTypes: instanceTypes{}, Bindings: bindingStore{kube: w.controllerClient()}, Policies: w.policies, Schedules: w.schedules,
 		Self: types.NamespacedName{Namespace: "kube-system", Name: "karpenter-0"}, PollInterval: time.Minute,
 		DeregistrationDelay: w.deregistrationDelay,
 	})
