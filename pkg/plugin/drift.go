@@ -24,6 +24,7 @@ const driftHelp = `Ask Karpenter to replace nodes, within disruption budgets, Po
 
 TYPE is node, nodeclaim, nodepool, ec2nodeclass or nodegroupbinding. The command sets the annotation
 karpenter.sh/drift-requested. Each run is a new request, which takes the place of the object's last one.
+EKS managed node groups cannot be drifted.
 
 With --wait the exit code is 0 once the nodes are gone, 2 after --timeout, 3 if the request is withdrawn,
 and 1 for any other failure. Interrupting the wait does not withdraw the request.`

@@ -13,6 +13,7 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 )
 
@@ -24,6 +25,8 @@ type driftTarget struct {
 	warnings []string
 	// nodeClaims are those in its scope: at most one for a Node or NodeClaim.
 	nodeClaims []*karpv1.NodeClaim
+	// binding is set for a request on a NodeGroupBinding.
+	binding *v1alpha1.NodeGroupBinding
 }
 
 func (s *session) findDriftTargets(ctx context.Context, kubeClient client.Client, references []driftReference, options driftOptions) ([]driftTarget, error) {
@@ -42,6 +45,14 @@ func (s *session) findDriftTargets(ctx context.Context, kubeClient client.Client
 			target := driftTarget{driftReference: driftReference{kind: reference.kind, name: object.Name}, annotations: object.Annotations}
 			target.warnings = annotationOwnerWarnings(reference.kind.names[0], &object, apis.DriftRequestedAnnotationKey)
 			target.nodeClaims = scopes[target.driftReference]
+			if target.kind == driftBindings && !options.cancel {
+				if target.binding, err = target.getBinding(ctx, kubeClient); err != nil {
+					return nil, err
+				}
+				if refusal := target.binding.DriftRefusal(); refusal != "" {
+					target.warnings = append(target.warnings, target.String()+": "+refusal)
+				}
+			}
 			switch err := target.check(options); {
 			case err == nil:
 				targets = append(targets, target)
@@ -101,6 +112,8 @@ func referenceFrom(nodeClaim *karpv1.NodeClaim, kind *driftKind) driftReference 
 // check refuses a request that the controller would ignore.
 func (t driftTarget) check(options driftOptions) error {
 	switch {
+	case t.binding != nil && onlyManaged(t.binding):
+		return errors.New(t.binding.DriftRefusal())
 	case options.cancel || !t.kind.isOneNode():
 		return nil
 	case len(t.nodeClaims) == 0:
@@ -110,6 +123,21 @@ func (t driftTarget) check(options driftOptions) error {
 	default:
 		return nil
 	}
+}
+
+// getBinding returns an empty one if it has gone.
+func (t driftTarget) getBinding(ctx context.Context, kubeClient client.Reader) (*v1alpha1.NodeGroupBinding, error) {
+	binding := &v1alpha1.NodeGroupBinding{}
+	if err := kubeClient.Get(ctx, client.ObjectKey{Name: t.name}, binding); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("getting %s, %w", t, err)
+	}
+	return binding, nil
+}
+
+// onlyManaged reports whether a request on a binding could replace nothing.
+func onlyManaged(binding *v1alpha1.NodeGroupBinding) bool {
+	return binding.DriftRefusal() != "" &&
+		lo.NoneBy(binding.Status.Groups, func(group v1alpha1.NodeGroupStatus) bool { return group.Kind == v1alpha1.NodeGroupKindAutoScaling })
 }
 
 func (t driftTarget) request() string {

@@ -220,8 +220,44 @@ func TestDriftWaitExitCodes(t *testing.T) {
 	}
 }
 
+func selfManagedBinding() *v1alpha1.NodeGroupBinding {
+	binding := &v1alpha1.NodeGroupBinding{ObjectMeta: metav1.ObjectMeta{Name: "system"}}
+	binding.Spec.AutoScalingGroupSelectorTerms = []v1alpha1.NodeGroupSelectorTerm{{Name: "system"}}
+	return binding
+}
+
+func TestDriftNeverClaimsToReplaceAManagedNodeGroup(t *testing.T) {
+	managed := v1alpha1.NodeGroupStatus{NodeGroupReference: v1alpha1.NodeGroupReference{Kind: v1alpha1.NodeGroupKindManaged, Name: "critical"}}
+	selfManaged := v1alpha1.NodeGroupStatus{NodeGroupReference: v1alpha1.NodeGroupReference{Kind: v1alpha1.NodeGroupKindAutoScaling, Name: "system"}}
+	type groups = []v1alpha1.NodeGroupStatus
+	for name, tc := range map[string]struct {
+		before, after groups
+		code          int
+		annotated     bool
+	}{
+		"managed only":           {before: groups{managed}, code: 1},
+		"found to be managed":    {after: groups{managed}, code: 1, annotated: true},
+		"beside one that is not": {before: groups{managed, selfManaged}, after: groups{managed, selfManaged}, annotated: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, c, binding := NewWithT(t), driftfixture.New(interceptor.Funcs{}), selfManagedBinding()
+			c.Add(binding)
+			c.Edit(binding, func() { binding.Status.Groups = tc.before })
+			code, output := runDrift(t, c, "drift nodegroupbinding/system --wait", func() {
+				c.Edit(binding, func() {
+					binding.Status = v1alpha1.NodeGroupBindingStatus{Groups: tc.after, DriftRequest: &v1alpha1.GroupDriftRequest{Value: driftText},
+						Conditions: []status.Condition{{Type: v1alpha1.NodeGroupBindingConditionUpToDate, Status: metav1.ConditionTrue}}}
+				})
+			})
+			g.Expect(code).To(Equal(tc.code))
+			g.Expect(output).To(And(ContainSubstring("no node of a managed node group (critical)"), Not(ContainSubstring("nothing is left to replace"))))
+			c.Edit(binding, func() { g.Expect(len(binding.Annotations) > 0).To(Equal(tc.annotated)) })
+		})
+	}
+}
+
 func TestDriftWaitFollowsABinding(t *testing.T) {
-	c, binding := driftfixture.New(interceptor.Funcs{}), &v1alpha1.NodeGroupBinding{ObjectMeta: metav1.ObjectMeta{Name: "system"}}
+	c, binding := driftfixture.New(interceptor.Funcs{}), selfManagedBinding()
 	report := func(request *v1alpha1.GroupDriftRequest, upToDate metav1.ConditionStatus) func() {
 		return func() {
 			c.Edit(binding, func() {

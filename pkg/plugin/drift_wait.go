@@ -43,6 +43,8 @@ type driftProgress struct {
 	// waits are what else is unfinished, and hint is why the remaining nodes remain.
 	waits []string
 	hint  string
+	// notes say what is finished without having been replaced.
+	notes []string
 }
 
 func (p driftProgress) done() bool { return len(p.remaining) == 0 && len(p.waits) == 0 }
@@ -52,7 +54,7 @@ func (p driftProgress) String() string {
 	if total := p.gone + len(p.remaining); total > 0 {
 		count = fmt.Sprintf("%d of %d node(s) replaced", p.gone, total)
 	}
-	return strings.Join(lo.Compact(append([]string{count, p.hint}, lo.Uniq(p.waits)...)), "; ")
+	return strings.Join(lo.Compact(slices.Concat([]string{count, p.hint}, lo.Uniq(p.waits), p.notes)), "; ")
 }
 
 // driftWait follows requests from one look to the next.
@@ -194,9 +196,9 @@ func (p *driftProgress) addGroup(target driftTarget, object *metav1.PartialObjec
 }
 
 func (p *driftProgress) addBinding(ctx context.Context, kubeClient client.Reader, target driftTarget, now time.Time) error {
-	binding := &v1alpha1.NodeGroupBinding{}
-	if err := kubeClient.Get(ctx, client.ObjectKey{Name: target.name}, binding); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("getting %s, %w", target, err)
+	binding, err := target.getBinding(ctx, kubeClient)
+	if err != nil {
+		return err
 	}
 	value, _ := drift.ParseValue(binding.Annotations[apis.DriftRequestedAnnotationKey])
 	understood, _ := drift.ParseValue(lo.FromPtr(binding.Status.DriftRequest).Value)
@@ -206,10 +208,14 @@ func (p *driftProgress) addBinding(ctx context.Context, kubeClient client.Reader
 		return withdrawnDrift(target)
 	case understood.Text != value.Text:
 		p.waits = append(p.waits, awaitingController)
+	case onlyManaged(binding):
+		return exitError{code: 1, error: fmt.Errorf("%s: %s", target, binding.DriftRefusal())}
 	case value.At.After(now):
 		p.awaitTime(value.At, now)
 	case !upToDate.IsTrue():
 		p.waits = append(p.waits, fmt.Sprintf("%s has %d of %d instance(s) up to date: %s", target, status.UpdatedInstances, status.Instances, upToDate.Message))
+	case binding.DriftRefusal() != "":
+		p.notes = append(p.notes, fmt.Sprintf("%s has replaced the instances of its Auto Scaling groups, and none of its managed node groups", target))
 	}
 	return nil
 }

@@ -19,6 +19,13 @@ func (g *groupPlan) hasYoungToSpare() bool {
 	return !g.skipMatching() && !slices.ContainsFunc(outdated, g.isDrifted) && len(outdated) < len(g.staying())
 }
 
+// explainRequest says when a drift request covers instances that it cannot replace.
+func (g *groupPlan) explainRequest() {
+	if start := g.plan.requestStart(); g.Managed != nil && slices.ContainsFunc(g.staying(), func(m member) bool { return m.ImageID != "" && m.LaunchedAt.Before(start) }) {
+		g.status.Message += "; the drift request does not apply to a managed node group"
+	}
+}
+
 // explainAge says when age is why instances are replaced, and when it never will be.
 func (g *groupPlan) explainAge() {
 	if g.Managed != nil && g.plan.rules.maxAge > 0 {

@@ -65,6 +65,7 @@ func (g *groupPlan) decide() {
 	setReason(&g.status, mostRelevant(cmp.Or(reverting, rolling, next), cmp.Or(g.suspicion(), draining, joining, tidying)))
 	g.explainUrgency()
 	g.explainAge()
+	g.explainRequest()
 	g.count()
 	if r := g.status.Reason; r == v1alpha1.NodeGroupUpdatingImage || r == v1alpha1.NodeGroupAwaitingNode || r == v1alpha1.NodeGroupRetrying {
 		g.plan.preparing = cmp.Or(g.plan.preparing, lo.Ternary(g.hostsController(), nil, g))

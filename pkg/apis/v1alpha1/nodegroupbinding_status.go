@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/awslabs/operatorpkg/status"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +47,21 @@ type NodeGroupBindingStatus struct {
 	// DriftRequest is the binding's karpenter.sh/drift-requested annotation, as it was understood.
 	// +optional
 	DriftRequest *GroupDriftRequest `json:"driftRequest,omitempty"`
+}
+
+// DriftRefusal says which of the binding's groups a drift request leaves alone, and why. It is empty if there are none.
+func (b *NodeGroupBinding) DriftRefusal() string {
+	var names []string
+	for _, group := range b.Status.Groups {
+		if group.Kind == NodeGroupKindManaged {
+			names = append(names, group.Name)
+		}
+	}
+	if len(names) == 0 && len(b.Spec.AutoScalingGroupSelectorTerms) > 0 {
+		return ""
+	}
+	return "drift replaces no node of a managed node group (" + cmp.Or(strings.Join(names, ", "), "none is found yet") + "), since EKS does that only for a new " +
+		"release or launch template version; move the EC2NodeClass to a newer AMI, or drain and terminate the nodes yourself"
 }
 
 // NodeGroupStatus is where one group stands.

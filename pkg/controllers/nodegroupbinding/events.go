@@ -32,6 +32,11 @@ func (c *Controller) announce(binding *v1alpha1.NodeGroupBinding, before *v1alph
 	if plan.RequestErr != nil {
 		publish(true, "DriftRequestInvalid", fmt.Sprintf("Ignoring %s: %s", apis.DriftRequestedAnnotationKey, plan.RequestErr))
 	}
+	if request := binding.Status.DriftRequest; request != nil && request.Value != lo.FromPtr(before.DriftRequest).Value {
+		if refusal := binding.DriftRefusal(); refusal != "" {
+			publish(true, "DriftRequestIgnored", fmt.Sprintf("For the request %q: %s", request.Value, refusal))
+		}
+	}
 	for _, rejection := range newRejections(binding, before) {
 		publish(true, string(v1alpha1.NodeGroupImageRejected), fmt.Sprintf("Rejected %s: %s", rejection.ID, rejection.Message))
 	}

@@ -8,7 +8,9 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
+	"sigs.k8s.io/karpenter/pkg/events"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/ec2"
@@ -234,4 +236,19 @@ func TestASlowUpdateLengthensTheNextEstimateAndAnOutageDoesNot(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADriftRequestSaysThatItLeavesAManagedGroupAlone(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name})
+	w.bind()
+	w.tick()
+	binding := w.binding()
+	binding.Annotations = map[string]string{apis.DriftRequestedAnnotationKey: "now"}
+	w.Expect(w.kube.Update(w.ctx, binding)).To(Succeed())
+	w.run(time.Minute)
+	ignored := lo.Filter(w.events, func(e events.Event, _ int) bool { return e.Reason == "DriftRequestIgnored" })
+	w.Expect(ignored).To(ConsistOf(And(HaveField("Type", "Warning"), HaveField("Message", ContainSubstring("managed node group (system)")))))
+	w.Expect(w.status(name).Message).To(HaveSuffix("the drift request does not apply to a managed node group"))
+	w.Expect(w.writes()).To(BeEmpty())
 }
