@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -14,6 +15,8 @@ type APIError struct {
 	Message string
 	// Denied is set when the controller's role lacks Action.
 	Denied bool
+	// Fix says how to grant it.
+	Fix string
 	// Transient is set when the same call may well succeed in a moment, or may have taken effect after all.
 	Transient bool
 	// Busy is set when EKS refused because another update of the group is in progress.
@@ -22,7 +25,8 @@ type APIError struct {
 
 func (e *APIError) Error() string {
 	if e.Denied {
-		return fmt.Sprintf("the controller's IAM role is not allowed %s; add it to the role's policy", e.Action)
+		return fmt.Sprintf("the controller's IAM role is not allowed %s (%s: %s); if its own policy is the cause, %s",
+			e.Action, e.Code, e.Message, cmp.Or(e.Fix, "add it there"))
 	}
 	return fmt.Sprintf("%s answered %s: %s", e.Action, e.Code, e.Message)
 }

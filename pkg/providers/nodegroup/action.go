@@ -19,7 +19,7 @@ func (p *Provider) ScheduledActions(ctx context.Context, g nodegroup.Group) ([]n
 	for pages := autoscaling.NewDescribeScheduledActionsPaginator(p.autoscaling, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("describing the scheduled actions of %s, %w", g.NodeGroupReference, explain(err))
+			return nil, fmt.Errorf("describing the scheduled actions of %s, %w", g.NodeGroupReference, p.explain(err))
 		}
 		for _, action := range page.ScheduledUpdateGroupActions {
 			actions = append(actions, nodegroup.ScheduledAction{
@@ -45,7 +45,7 @@ func (p *Provider) PutScheduledAction(ctx context.Context, g nodegroup.Group, ac
 		DesiredCapacity:      &action.Size.Desired,
 	})
 	if err != nil {
-		return fmt.Errorf("putting a scheduled action on %s, %w", g.NodeGroupReference, explain(err))
+		return fmt.Errorf("putting a scheduled action on %s, %w", g.NodeGroupReference, p.explain(err))
 	}
 	return nil
 }
@@ -56,7 +56,7 @@ func (p *Provider) DeleteScheduledAction(ctx context.Context, g nodegroup.Group,
 		AutoScalingGroupName: &g.AutoScalingGroup, ScheduledActionName: &name,
 	})
 	if err != nil && !says(err, "name not found") {
-		return fmt.Errorf("deleting a scheduled action of %s, %w", g.NodeGroupReference, explain(err))
+		return fmt.Errorf("deleting a scheduled action of %s, %w", g.NodeGroupReference, p.explain(err))
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (p *Provider) DeleteScheduledAction(ctx context.Context, g nodegroup.Group,
 func (p *Provider) AbandoningLaunchHooks(ctx context.Context, g nodegroup.Group) ([]string, error) {
 	out, err := p.autoscaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &g.AutoScalingGroup})
 	if err != nil {
-		return nil, fmt.Errorf("describing the lifecycle hooks of %s, %w", g.NodeGroupReference, explain(err))
+		return nil, fmt.Errorf("describing the lifecycle hooks of %s, %w", g.NodeGroupReference, p.explain(err))
 	}
 	return lo.FilterMap(out.LifecycleHooks, func(hook astypes.LifecycleHook, _ int) (string, bool) {
 		launching := aws.ToString(hook.LifecycleTransition) == "autoscaling:EC2_INSTANCE_LAUNCHING"

@@ -39,7 +39,7 @@ func (p *Provider) ReplaceInstance(ctx context.Context, instanceID string) error
 		InstanceId: &instanceID, ShouldDecrementDesiredCapacity: aws.Bool(false),
 	})
 	if err != nil && !says(err, "Instance Id not found") {
-		return fmt.Errorf("terminating instance %s, %w", instanceID, explain(err))
+		return fmt.Errorf("terminating instance %s, %w", instanceID, p.explain(err))
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (p *Provider) pointAt(ctx context.Context, g nodegroup.Group, version strin
 		input.LaunchTemplate, input.MixedInstancesPolicy = nil, policy
 	}
 	if _, err := p.autoscaling.UpdateAutoScalingGroup(ctx, input); err != nil {
-		return fmt.Errorf("pointing the group at launch template version %s, %w", version, explain(err))
+		return fmt.Errorf("pointing the group at launch template version %s, %w", version, p.explain(err))
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (p *Provider) describeGroups(ctx context.Context, input *autoscaling.Descri
 	for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(p.autoscaling, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("describing auto scaling groups, %w", explain(err))
+			return nil, fmt.Errorf("describing auto scaling groups, %w", p.explain(err))
 		}
 		groups = append(groups, page.AutoScalingGroups...)
 	}

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -27,7 +29,22 @@ var (
 	transientCodes = []string{codeResourceContention, codeRefreshInProgress, codeScalingInProgress, codeResourceInUse}
 	// launchCheckDenial is in Auto Scaling's words or in EKS's.
 	launchCheckDenial = regexp.MustCompile(`(?i)not authorized to (use|launch instances with this) launch template`)
+	assumedRole       = regexp.MustCompile(`:assumed-role/([^/\s]+)/`)
 )
+
+// explain adds the command that fixes a denial. The script names the launch templates and roles that the groups have now.
+func (p *Provider) explain(err error) error {
+	err = explain(err)
+	if denial, ok := errors.AsType[*nodegroup.APIError](err); ok && denial.Denied {
+		role := `"$CONTROLLER_ROLE"`
+		if match := assumedRole.FindStringSubmatch(denial.Message); match != nil {
+			role = words.Shell(match[1])
+		}
+		denial.Fix = fmt.Sprintf(`run in a checkout: aws iam put-role-policy --role-name %s --policy-name karpenter-lifecycle --policy-document "$(examples/nodegroup/iam-policy.sh %s)"`,
+			role, words.Shell(p.clusterName))
+	}
+	return err
+}
 
 // explain turns an SDK error into a *nodegroup.APIError. An error that is no answer from AWS passes through.
 func explain(err error) error {
@@ -36,10 +53,12 @@ func explain(err error) error {
 	if !isOperation || !isAnswer {
 		return err
 	}
+	// EC2 ends a denial with a token that differs each time, and would rewrite the status at every poll.
+	message, _, _ := strings.Cut(answer.ErrorMessage(), " Encoded authorization failure message:")
 	explained := &nodegroup.APIError{
 		Action:    strings.ToLower(strings.ReplaceAll(operation.Service(), " ", "")) + ":" + operation.Operation(),
 		Code:      answer.ErrorCode(),
-		Message:   answer.ErrorMessage(),
+		Message:   message,
 		Denied:    slices.Contains(deniedCodes, answer.ErrorCode()),
 		Transient: transient(err, answer.ErrorCode()),
 		Busy:      answer.ErrorCode() == codeResourceInUse,

@@ -43,7 +43,7 @@ func (p *Provider) PutHook(ctx context.Context, g nodegroup.Group, hook Hook) er
 		DefaultResult: &hook.defaultResult, HeartbeatTimeout: aws.Int32(int32(HookTimeout.Seconds())),
 	})
 	if err != nil {
-		return fmt.Errorf("adding lifecycle hook %s, %w", hook.name, explain(err))
+		return fmt.Errorf("adding lifecycle hook %s, %w", hook.name, p.explain(err))
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func (p *Provider) PutHook(ctx context.Context, g nodegroup.Group, hook Hook) er
 func (p *Provider) HasHook(ctx context.Context, g nodegroup.Group, hook Hook) (bool, error) {
 	out, err := p.autoscaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &g.AutoScalingGroup})
 	if err != nil {
-		return false, fmt.Errorf("describing lifecycle hooks, %w", explain(err))
+		return false, fmt.Errorf("describing lifecycle hooks, %w", p.explain(err))
 	}
 	return slices.ContainsFunc(out.LifecycleHooks, func(h astypes.LifecycleHook) bool { return aws.ToString(h.LifecycleHookName) == hook.name }), nil
 }
@@ -65,7 +65,7 @@ func (p *Provider) DeleteHook(ctx context.Context, g nodegroup.Group, hook Hook)
 	}
 	_, err := p.autoscaling.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &g.AutoScalingGroup, LifecycleHookName: &hook.name})
 	if err != nil && !says(err, "No Lifecycle Hook found") {
-		return fmt.Errorf("deleting lifecycle hook %s, %w", hook.name, explain(err))
+		return fmt.Errorf("deleting lifecycle hook %s, %w", hook.name, p.explain(err))
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (p *Provider) Heartbeat(ctx context.Context, g nodegroup.Group, hook Hook, 
 		AutoScalingGroupName: &g.AutoScalingGroup, LifecycleHookName: &hook.name, InstanceId: &instanceID,
 	})
 	if err != nil && !notHeld(err) {
-		return fmt.Errorf("extending the wait of instance %s, %w", instanceID, explain(err))
+		return fmt.Errorf("extending the wait of instance %s, %w", instanceID, p.explain(err))
 	}
 	return nil
 }
@@ -96,7 +96,7 @@ func (p *Provider) complete(ctx context.Context, g nodegroup.Group, hook Hook, i
 		AutoScalingGroupName: &g.AutoScalingGroup, LifecycleHookName: &hook.name, InstanceId: &instanceID, LifecycleActionResult: &result,
 	})
 	if err != nil && !notHeld(err) {
-		return fmt.Errorf("ending the wait of instance %s, %w", instanceID, explain(err))
+		return fmt.Errorf("ending the wait of instance %s, %w", instanceID, p.explain(err))
 	}
 	return nil
 }

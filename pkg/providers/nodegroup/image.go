@@ -30,7 +30,7 @@ func (p *Provider) Images(ctx context.Context, ids []string) (map[string]nodegro
 		for pages := ec2.NewDescribeImagesPaginator(p.ec2, input); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
-				return images, fmt.Errorf("describing images, %w", explain(err))
+				return images, fmt.Errorf("describing images, %w", p.explain(err))
 			}
 			for _, described := range page.Images {
 				image := newImage(described)
@@ -53,7 +53,7 @@ func (p *Provider) Machines(ctx context.Context, ids []string) (map[string]nodeg
 		for pages := ec2.NewDescribeInstancesPaginator(p.ec2, input); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
-				return machines, fmt.Errorf("describing instances, %w", explain(err))
+				return machines, fmt.Errorf("describing instances, %w", p.explain(err))
 			}
 			for _, instance := range lo.FlatMap(page.Reservations, func(r ec2types.Reservation, _ int) []ec2types.Instance { return r.Instances }) {
 				id := aws.ToString(instance.InstanceId)
@@ -78,7 +78,7 @@ func (p *Provider) ReleaseVersion(ctx context.Context, release nodegroup.Release
 		return "", nil
 	}
 	if err != nil {
-		return "", fmt.Errorf("reading the release version, %w", explain(err))
+		return "", fmt.Errorf("reading the release version, %w", p.explain(err))
 	}
 	version := aws.ToString(lo.FromPtr(out.Parameter).Value)
 	p.releases.put(release.Parameter, version)

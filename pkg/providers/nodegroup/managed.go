@@ -101,7 +101,7 @@ func (p *Provider) listManaged(ctx context.Context) ([]string, error) {
 	for pages := eks.NewListNodegroupsPaginator(p.eks, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("listing managed node groups, %w", explain(err))
+			return nil, fmt.Errorf("listing managed node groups, %w", p.explain(err))
 		}
 		names = append(names, page.Nodegroups...)
 	}
@@ -116,7 +116,7 @@ func (p *Provider) describeManaged(ctx context.Context, name string) (*ekstypes.
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("describing managed node group %s, %w", name, explain(err))
+		return nil, fmt.Errorf("describing managed node group %s, %w", name, p.explain(err))
 	}
 	return out.Nodegroup, nil
 }
@@ -155,7 +155,7 @@ func newManagedGroup(in *ekstypes.Nodegroup, backing nodegroup.Group) nodegroup.
 			Issues: lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string {
 				return fmt.Sprintf("%s: %s", i.Code, aws.ToString(i.Message))
 			}),
-			IssueCodes: lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string { return string(i.Code) }),
+			IssueCodes:        lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string { return string(i.Code) }),
 			Size:              size,
 			AMIType:           string(in.AmiType),
 			KubernetesVersion: aws.ToString(in.Version),

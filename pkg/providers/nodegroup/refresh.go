@@ -25,7 +25,7 @@ func (p *Provider) Refreshes(ctx context.Context, g nodegroup.Group) ([]nodegrou
 	for pages := autoscaling.NewDescribeInstanceRefreshesPaginator(p.autoscaling, input); pages.HasMorePages() && len(rolls) < enough; {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("describing instance refreshes, %w", explain(err))
+			return nil, fmt.Errorf("describing instance refreshes, %w", p.explain(err))
 		}
 		rolls = append(rolls, lo.Map(page.InstanceRefreshes, func(r astypes.InstanceRefresh, _ int) nodegroup.Roll { return newRefresh(r) })...)
 	}
@@ -48,7 +48,7 @@ func (p *Provider) StartRefresh(ctx context.Context, g nodegroup.Group, refresh 
 		},
 	})
 	if err != nil {
-		return "", fmt.Errorf("starting instance refresh, %w", explain(err))
+		return "", fmt.Errorf("starting instance refresh, %w", p.explain(err))
 	}
 	return aws.ToString(out.InstanceRefreshId), nil
 }
@@ -65,7 +65,7 @@ func (p *Provider) CancelRefresh(ctx context.Context, g nodegroup.Group, id stri
 	}
 	_, err = p.autoscaling.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: &g.AutoScalingGroup})
 	if err != nil && !hasCode(err, "ActiveInstanceRefreshNotFound") {
-		return fmt.Errorf("cancelling instance refresh, %w", explain(err))
+		return fmt.Errorf("cancelling instance refresh, %w", p.explain(err))
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (p *Provider) Resize(ctx context.Context, g nodegroup.Group, size nodegroup
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("resizing %s, %w", g.NodeGroupReference, explain(err))
+		return fmt.Errorf("resizing %s, %w", g.NodeGroupReference, p.explain(err))
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (p *Provider) RemoveInstance(ctx context.Context, id string) error {
 		InstanceId: &id, ShouldDecrementDesiredCapacity: aws.Bool(true),
 	}, func(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }) // It has no idempotency token, so look again before repeating it.
 	if err != nil {
-		return fmt.Errorf("terminating instance %s, %w", id, explain(err))
+		return fmt.Errorf("terminating instance %s, %w", id, p.explain(err))
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func (p *Provider) describeVersions(ctx context.Context, ref nodegroup.TemplateR
 	for pages := ec2.NewDescribeLaunchTemplateVersionsPaginator(p.ec2, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("describing launch template versions, %w", explain(err))
+			return nil, fmt.Errorf("describing launch template versions, %w", p.explain(err))
 		}
 		versions = append(versions, page.LaunchTemplateVersions...)
 	}

@@ -38,7 +38,7 @@ func (p *Provider) startUpdate(ctx context.Context, g nodegroup.Group, input *ek
 	input.ClientRequestToken = p.token(g.Name, decided.UTC().Format(time.RFC3339))
 	out, err := p.eks.UpdateNodegroupVersion(ctx, input)
 	if err != nil {
-		return "", fmt.Errorf("updating managed node group, %w", explain(err))
+		return "", fmt.Errorf("updating managed node group, %w", p.explain(err))
 	}
 	return aws.ToString(lo.FromPtr(out.Update).Id), nil
 }
@@ -50,7 +50,7 @@ func (p *Provider) Update(ctx context.Context, g nodegroup.Group, id string) (no
 		return nodegroup.Roll{}, false, nil
 	}
 	if err != nil {
-		return nodegroup.Roll{}, false, fmt.Errorf("describing update %s, %w", id, explain(err))
+		return nodegroup.Roll{}, false, fmt.Errorf("describing update %s, %w", id, p.explain(err))
 	}
 	update := lo.FromPtr(out.Update)
 	return nodegroup.Roll{

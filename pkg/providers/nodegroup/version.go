@@ -32,7 +32,7 @@ func (p *Provider) SetImage(ctx context.Context, g nodegroup.Group, change nodeg
 		input := &ec2.ModifyLaunchTemplateInput{DefaultVersion: &version}
 		input.LaunchTemplateId, input.LaunchTemplateName = idOrName(g.Launch.Template)
 		if _, err := p.ec2.ModifyLaunchTemplate(ctx, input); err != nil {
-			return fmt.Errorf("making version %s the launch template's default, %w", version, explain(err))
+			return fmt.Errorf("making version %s the launch template's default, %w", version, p.explain(err))
 		}
 		return nil
 	default:
@@ -47,7 +47,7 @@ func (p *Provider) DeleteVersions(ctx context.Context, template nodegroup.Templa
 		input.LaunchTemplateId, input.LaunchTemplateName = idOrName(template)
 		out, err := p.ec2.DeleteLaunchTemplateVersions(ctx, input)
 		if err != nil {
-			return fmt.Errorf("deleting launch template versions, %w", explain(err))
+			return fmt.Errorf("deleting launch template versions, %w", p.explain(err))
 		}
 		for _, failed := range out.UnsuccessfullyDeletedLaunchTemplateVersions {
 			if cause := lo.FromPtr(failed.ResponseError); cause.Code != ec2types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
@@ -77,7 +77,7 @@ func (p *Provider) ensureVersion(ctx context.Context, template nodegroup.Templat
 	input.LaunchTemplateId, input.LaunchTemplateName = idOrName(template)
 	out, err := p.ec2.CreateLaunchTemplateVersion(ctx, input)
 	if err != nil {
-		return "", fmt.Errorf("creating launch template version, %w", explain(err))
+		return "", fmt.Errorf("creating launch template version, %w", p.explain(err))
 	}
 	return strconv.FormatInt(aws.ToInt64(lo.FromPtr(out.LaunchTemplateVersion).VersionNumber), 10), nil
 }

@@ -42,6 +42,10 @@ type GroupOptions struct {
 	Taints []corev1.Taint
 	// Template names a launch template to share. Without an id or a name one is made. The version defaults to 1.
 	Template ec2.TemplateReference
+	// UntaggedTemplate leaves the tags off a new launch template, as eksctl and terraform-aws-eks do.
+	UntaggedTemplate bool
+	// Role is that of the instances. It defaults to GroupRole.
+	Role string
 	// Data changes a new launch template.
 	Data func(*ec2types.ResponseLaunchTemplateData)
 	// Overrides give the group a mixed instances policy.
@@ -96,17 +100,18 @@ func (c *Cloud) createTemplate(options GroupOptions) (ec2.LaunchTemplate, error)
 	}
 	imageID := cmp.Or(options.ImageID, c.Recommended(AL2023).Images[Variant{instanceType.Architecture, Standard.Accelerator}].ID)
 	image, _ := c.EC2.Image(imageID)
-	c.IAM.PutInstanceProfile(GroupRole, GroupRole)
+	role := cmp.Or(options.Role, GroupRole)
+	c.IAM.PutInstanceProfile(role, role)
 	data := ec2types.ResponseLaunchTemplateData{
 		ImageId: &imageID, InstanceType: ec2types.InstanceType(typeName), SecurityGroupIds: []string{c.EC2.SecurityGroups()[0].ID},
-		IamInstanceProfile: &ec2types.LaunchTemplateIamInstanceProfileSpecification{Name: new(GroupRole)},
+		IamInstanceProfile: &ec2types.LaunchTemplateIamInstanceProfileSpecification{Name: &role},
 		UserData:           new(base64.StdEncoding.EncodeToString([]byte(userData(image, options.Labels, options.Taints)))),
 	}
 	if options.Data != nil {
 		options.Data(&data)
 	}
 	// Like Terraform's name_prefix, the suffix lets a deleted group's name be used again.
-	template, err := c.EC2.CreateLaunchTemplate(options.Name+wire.NewID("")[:9], options.Tags, data)
+	template, err := c.EC2.CreateLaunchTemplate(options.Name+wire.NewID("")[:9], lo.Ternary(options.UntaggedTemplate, nil, options.Tags), data)
 	if err != nil {
 		return template, fmt.Errorf("creating a launch template for %q, %w", options.Name, err)
 	}

@@ -30,6 +30,8 @@ type NodeGroupOptions struct {
 	ReleaseVersion string
 	// ImageID, or the type CUSTOM, gives the node group a launch template with its own image, by default AL2023.
 	ImageID string
+	// UntaggedTemplate leaves the tags off that template, as eksctl and terraform-aws-eks do.
+	UntaggedTemplate bool
 	// Change has the last word.
 	Change func(*ekssdk.CreateNodegroupInput)
 }
@@ -49,7 +51,7 @@ func (c *Cloud) CreateNodeGroup(options NodeGroupOptions) (eks.NodeGroup, error)
 	}
 	if options.AMIType == ekstypes.AMITypesCustom || options.ImageID != "" {
 		template, err := c.createTemplate(GroupOptions{
-			Name: options.Name, ImageID: options.ImageID, InstanceType: options.InstanceType,
+			Name: options.Name, ImageID: options.ImageID, InstanceType: options.InstanceType, UntaggedTemplate: options.UntaggedTemplate,
 			Tags: lo.Assign(map[string]string{"kubernetes.io/cluster/" + c.options.ClusterName: "owned"}, options.Tags),
 			// EKS takes the role and the instance types from the node group, not from its launch template.
 			Data: func(data *ec2types.ResponseLaunchTemplateData) { data.IamInstanceProfile, data.InstanceType = nil, "" },

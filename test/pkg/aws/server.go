@@ -103,7 +103,11 @@ func (r request) authorize(caller wire.Caller) error {
 		accesses[i].Action = cmp.Or(accesses[i].Action, r.api.Name+":"+r.operation)
 	}
 	if access, denied := caller.Denied(accesses...); denied {
-		return r.api.Protocol.Error(wire.Denied, access.Denial())
+		message := access.Denial()
+		if r.api.Name == "ec2" {
+			message = "You are not authorized to perform this operation. " + message + ". Encoded authorization failure message: " + wire.NewUUID()
+		}
+		return r.api.Protocol.Error(wire.Denied, message)
 	}
 	return nil
 }
