@@ -1,4 +1,5 @@
 # Rolls large groups a quarter at a time, and leaves draining to aws-node-termination-handler in queue mode.
+# Keep the hook karpenter-lifecycle-launch out of its EventBridge rule, or it admits each replacement before its pods are judged.
 apiVersion: lifecycle.karpenter.k8s.aws/v1alpha1
 kind: NodeGroupBinding
 metadata:

@@ -51,6 +51,22 @@ func TestAnImageOnWhichPodsFailCostsNoOldInstanceAndNoOtherGroup(t *testing.T) {
 	a.expectCondition("Ready", metav1.ConditionFalse, v1alpha1.NodeGroupImageRejected)
 }
 
+func TestAnImageIsRejectedThoughATerminationHandlerCompletesTheLaunchHook(t *testing.T) {
+	a := newApp(t, aws.GroupOptions{Size: 3}, enforced)
+	a.mayLosePods = true
+	a.runPods = func() {
+		a.update()
+		for _, m := range a.group(name).In("Pending:Wait") {
+			if a.Ready(a.ctx, m.ID) {
+				a.Expect(a.cloud.AutoScaling.Continue(name, apis.LaunchHookName, m.ID)).To(Succeed())
+			}
+		}
+	}
+	bad := a.failOn(0)
+	a.Expect(a.awaitRejection().ID).To(Equal(bad))
+	a.awaitReturn(name)
+}
+
 func TestFailedInstancesAloneAreReplacedInAClosedWindowPastTheirOwnBudget(t *testing.T) {
 	for _, version := range []string{"1", ec2.VersionDefault, ec2.VersionLatest} {
 		t.Run(version, func(t *testing.T) {
