@@ -10,6 +10,9 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
+// LastTime is the latest time that the API server takes.
+var LastTime = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+
 // Stamp has the precision that the API server keeps, so that a status compares equal to its saved self.
 func Stamp(t time.Time) metav1.Time {
 	return metav1.NewTime(t.Truncate(time.Second))

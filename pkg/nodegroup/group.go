@@ -33,7 +33,9 @@ type Group struct {
 	// OwnedBy is the managed node group that this Auto Scaling group belongs to, if there is one.
 	OwnedBy  string
 	WarmPool bool
-	Launch   Launch
+	// WarmPoolConfig is nil if the group has no warm pool, or AWS is deleting it.
+	WarmPoolConfig *v1alpha1.SavedWarmPool
+	Launch         Launch
 	// Managed is set for a managed node group.
 	Managed *Managed
 }

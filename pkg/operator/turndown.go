@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	awsoptions "github.com/aws/karpenter-provider-aws/pkg/operator/options"
+	"github.com/aws/karpenter-provider-aws/pkg/providers/pricing"
 	"github.com/awslabs/operatorpkg/controller"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,6 +52,7 @@ func newTurndown(ctx context.Context, a *assembly) (feature, error) {
 		Groups:     nodegroup.NewProvider(a.Config, clusterName),
 		Recorder:   a.EventRecorder,
 		Clock:      a.Clock,
+		Prices:     prices{a.PricingProvider},
 		Cluster: turndown.Cluster{
 			Name:            clusterName,
 			Region:          a.Config.Region,
@@ -65,4 +68,16 @@ DeregistrationDelay: a.options.DeregistrationDelay,
 			return append(controllers, sleeper), nil
 		},
 	}, nil
+}
+
+// prices are those by which upstream chooses instances.
+type prices struct{ upstream pricing.Provider }
+
+func (p prices) Hourly(instanceType, zone string, spot bool) (dollars float64) {
+	if spot {
+		dollars, _ = p.upstream.SpotPrice(ec2types.InstanceType(instanceType), zone)
+	} else {
+		dollars, _ = p.upstream.OnDemandPrice(ec2types.InstanceType(instanceType))
+	}
+	return dollars
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/plugin/internal/inspect"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
 const (
@@ -36,7 +37,7 @@ var (
 	karpenterLabels = client.MatchingLabels{"app.kubernetes.io/name": "karpenter"}
 	buildInfoMetric = regexp.MustCompile(`(?m)^karpenter_lifecycle_build_info\{.*\bversion="([^"]+)"`)
 
-	// neededRights are what the chart grants. A test compares the two.
+	// neededRights are what the chart grants. A test compares the two. A resource with a name is a core object in the controller's namespace.
 	neededRights = []struct {
 		kind, resource string
 		verbs          []string
@@ -45,6 +46,7 @@ var (
 		{"AMIPolicy", "amipolicies", []string{"list", "watch", "update status"}},
 		{"NodeGroupBinding", "nodegroupbindings", []string{"list", "watch", "patch", "update status"}},
 		{"TurndownSchedule", "turndownschedules", []string{"list", "watch", "patch", "update status"}},
+		{"TurndownSchedule", "configmaps/" + turndown.RecordsName, []string{"get", "create", "patch", "delete"}},
 		{inspect.KindRevision, "nodeclassrevisions", []string{"list", "watch", "create", "update", "delete"}},
 	}
 )
@@ -145,6 +147,9 @@ func deniedRights(ctx context.Context, kube client.Client, namespace, account st
 		for _, action := range need.verbs {
 			verb, subresource, _ := strings.Cut(action, " ")
 			right := authorizationv1.ResourceAttributes{Verb: verb, Group: apis.Group, Resource: need.resource, Subresource: subresource}
+			if resource, name, named := strings.Cut(need.resource, "/"); named {
+				right.Group, right.Resource, right.Name, right.Namespace = corev1.GroupName, resource, name, namespace
+			}
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account),
 				Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
@@ -154,7 +159,7 @@ func deniedRights(ctx context.Context, kube client.Client, namespace, account st
 				return nil, err
 			}
 			if !review.Status.Allowed {
-				denied = append(denied, right.Verb+" "+strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/"))
+				denied = append(denied, right.Verb+" "+strings.TrimSuffix(need.resource+"/"+right.Subresource, "/"))
 				break
 			}
 		}

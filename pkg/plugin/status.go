@@ -133,6 +133,7 @@ func writeOverview(out io.Writer, o inspect.Overview) {
 		return []string{s.Name, cmp.Or(s.State, "Unknown"), next, s.Message}
 	})
 	for _, schedule := range o.Schedules {
+		writeSavings(out, schedule)
 		for _, wake := range schedule.WakeCommands {
 			fmt.Fprintf(out, "To wake %s early: %s\n", printable(schedule.Name), printable(wake))
 		}

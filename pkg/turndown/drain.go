@@ -5,11 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
@@ -76,6 +80,18 @@ func (p *planner) awaitDrains(nodes int, of string, blockers []string) *wait {
 		return report.Waiting(ReasonDraining, "Removing %d node(s) of %s", nodes, of)
 	}
 	return report.Waiting(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(blockers), of, words.Time(p.deadline()), slices.Min(blockers))
+}
+
+// countsAgainstBudgets reports whether a drain would evict the pod, and its budgets would allow one disruption fewer for it.
+func countsAgainstBudgets(pod *corev1.Pod) bool {
+	return kube.PodReady(pod) && podutils.IsActive(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
+}
+
+func coveredBy(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) []*corev1.Pod {
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	return lo.Filter(pods, func(pod *corev1.Pod, _ int) bool {
+		return err == nil && pod.Namespace == budget.Namespace && selector.Matches(labels.Set(pod.Labels))
+	})
 }
 
 func doNotDisrupt(object metav1.Object) bool {

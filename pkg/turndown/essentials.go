@@ -73,6 +73,10 @@ func (p *planner) hostsOf(e essential) []*corev1.Node {
 	})
 }
 
+func (p *planner) isEssential(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(p.essentials, func(e essential) bool { return slices.Contains(e.pods, pod) })
+}
+
 func (p *planner) essentialsRun() bool {
 	return lo.EveryBy(p.essentials, func(e essential) bool { return len(p.hostsOf(e)) > 0 })
 }

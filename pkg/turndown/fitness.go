@@ -53,8 +53,6 @@ func (p *planner) defect(g Group) string {
 	switch suspended := g.Suspended(processes...); {
 	case g.Operator != "":
 		return fmt.Sprintf("may be changed only by %s; deselect it", g.Operator)
-	case g.Managed != nil && !p.statusAllowsSleep(g):
-		return fmt.Sprintf("is %s; it has to be ACTIVE", strings.Join(append([]string{g.Managed.Status}, g.Managed.Issues...), ", "))
 	case g.AutoScalingGroup == "":
 		return fmt.Sprintf("has no Auto Scaling group tagged %s", nodegroup.ClusterTagKey(p.Cluster.Name))
 	case len(suspended) > 0:
@@ -67,13 +65,6 @@ func (p *planner) defect(g Group) string {
 		}
 	}
 	return ""
-}
-
-// statusAllowsSleep passes the health issues that EKS updates through. Each may keep an instance from starting, so it
-// does not where the controller would be left with nothing else to wake on.
-func (p *planner) statusAllowsSleep(g Group) bool {
-	needed := p.Schedule.Spec.Controller == v1alpha1.TurndownModeSleep && p.hostsEssentials(g)
-	return g.Managed.Active() || g.Managed.Updating() || (g.Managed.Updatable() && !needed)
 }
 
 // untried reports whether the group would wake on a launch template version that no Ready node runs.

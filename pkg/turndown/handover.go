@@ -10,11 +10,8 @@ import (
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
@@ -63,9 +60,7 @@ func (p *planner) blockersOnLastNodes() []string {
 	var pods []*corev1.Pod
 	return lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string {
 		pods = append(pods, lo.Filter(p.Pods, func(pod *corev1.Pod, _ int) bool {
-			essential := essentialPods.Has(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
-			return pod.Spec.NodeName == node.Name && !essential && kube.PodReady(pod) && podutils.IsActive(pod) &&
-				!podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
+			return pod.Spec.NodeName == node.Name && !p.isEssential(pod) && countsAgainstBudgets(pod)
 		})...)
 		return cmp.Or(p.blockerOn(node, essentialPods), p.overdrawnBudget(pods))
 	}))
@@ -75,11 +70,7 @@ func (p *planner) blockersOnLastNodes() []string {
 func (p *planner) overdrawnBudget(pods []*corev1.Pod) string {
 	var blockers []string
 	for _, budget := range p.Budgets {
-		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		covered := lo.CountBy(pods, func(pod *corev1.Pod) bool {
-			return err == nil && pod.Namespace == budget.Namespace && selector.Matches(labels.Set(pod.Labels))
-		})
-		if covered > int(budget.Status.DisruptionsAllowed) {
+		if covered := len(coveredBy(budget, pods)); covered > int(budget.Status.DisruptionsAllowed) {
 			blockers = append(blockers, fmt.Sprintf("PodDisruptionBudget %s/%s does not let %d pod(s) go at once", budget.Namespace, budget.Name, covered))
 		}
 	}
@@ -93,6 +84,9 @@ func (p *planner) handOver() *wait {
 	if len(groups) == 0 {
 		p.vacate()
 		return nil
+	}
+	if unfit := unhealthyLastGroup(groups); unfit != nil {
+		return unfit
 	}
 	if p.wakeAt.Sub(p.Now) < HandOverMargin {
 		return report.Waiting(ReasonWakeTooSoon, "Keeping the last nodes, because the schedule wakes at %s", words.Time(p.wakeAt))

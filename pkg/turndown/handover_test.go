@@ -57,24 +57,10 @@ func TestTheNightAcrossADaylightSavingChange(t *testing.T) {
 	}
 }
 
-func degrade(w *world) {
-	managed := w.group("karpenter").Managed
-	managed.Status, managed.IssueCodes, managed.Issues = "DEGRADED", []string{"AsgInstanceLaunchFailures"}, []string{"AsgInstanceLaunchFailures: no capacity"}
-}
-
-func TestAFailedLaunchKeepsNothingAwakeWhileTheControllerStaysUp(t *testing.T) {
-	w := newWorld(t, keepOne)
-	degrade(w)
-	w.runAt(evening)
-	w.Expect(w.Schedule.Status.State).To(Equal(v1alpha1.TurndownStateAsleep))
-}
-
 func TestEverythingStaysUpForAGroupThatMightNotWake(t *testing.T) {
 	for message, defect := range map[string]func(*world){
 		"has suspended Launch":           func(w *world) { w.group("dns").SuspendedProcesses = []string{"Launch"} },
 		"has suspended ScheduledActions": func(w *world) { w.group("karpenter").SuspendedProcesses = []string{"ScheduledActions"} },
-		"is DEGRADED":                    func(w *world) { w.group("karpenter").Managed.Status = "DEGRADED" },
-		"AsgInstanceLaunchFailures": degrade,
 		"has no Auto Scaling group":      func(w *world) { w.group("karpenter").AutoScalingGroup = "" },
 		"may be changed only by":         func(w *world) { w.group("dns").Operator = "ecs.amazonaws.com" },
 		"has launch hook theirs":         func(w *world) { w.group("dns").Waking.AbandoningHooks = []string{"theirs"} },

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -33,8 +34,14 @@ type Observation struct {
 	Pods       []*corev1.Pod
 	// Drains has an entry, by name, for each node that NodesToInspect returns.
 	Drains map[string]drain.Progress
-	// Budgets are read only along with Drains.
+	// Budgets are read only along with Drains, and in a dry run.
 	Budgets []*policyv1.PodDisruptionBudget
+	// Namespaces, by name, and Deployments are read only for a schedule with keepAwake. They are nil if that failed,
+	// and GroupsErr is then set.
+	Namespaces  map[string]*corev1.Namespace
+	Deployments []*metav1.PartialObjectMetadata
+	// Prices may be nil, and savings are then in node-hours only.
+	Prices Prices
 
 	// Groups are those that the schedule selects or has in its status. One that is missing does not exist,
 	// unless GroupsErr is set. That also stands for drains and records that could not be read: it stops sleep, and not waking.

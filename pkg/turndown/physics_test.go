@@ -58,6 +58,9 @@ func (w *world) takeInAWS(step turndown.Step, g *turndown.Group) {
 		g.Waking.Actions = append(others, step.Action)
 	case turndown.DeleteWakeAction:
 		g.Waking.Actions = others
+	case turndown.PutWarmPool:
+		w.Expect(record.WarmPool).NotTo(BeNil(), "%s before its settings were saved", step)
+		g.WarmPoolConfig = &step.WarmPool
 	case turndown.Remove:
 		w.Expect(w.podsOn(step.Instance)).To(BeEmpty(), "%s before it was drained", step)
 		i := slices.IndexFunc(g.Instances, func(instance nodegroup.Instance) bool { return instance.ID == step.Instance })
@@ -163,7 +166,7 @@ func (w *world) tickSize(g *turndown.Group) {
 	switch {
 	case g.Managed == nil:
 	case g.Managed.Updating() && !g.Rolling:
-		g.Size, g.Managed.Status = g.Managed.Size, "ACTIVE"
+		g.Size, g.Managed.Status = g.Managed.Size, lo.Ternary(len(g.Managed.Issues) == 0, "ACTIVE", "DEGRADED")
 	default:
 		g.Managed.Size.Desired = g.Size.Desired
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +27,8 @@ type Plan struct {
 	Steps  []Step
 	// Alerts are worth a Warning event.
 	Alerts []Note
+	// Notices are events on other objects, the most urgent first. Each plan has all that still hold.
+	Notices []Notice
 	// Again is set when the plan waits only for its own status to be saved.
 	Again bool
 	// Changing is set while it waits for something that takes seconds, and Held for something that may take many minutes.
@@ -38,6 +41,17 @@ type Plan struct {
 type Note struct {
 	Reason, Message string
 }
+
+// Notice is an event on a pod that waits for the morning, or on an object that asks to keep the schedule awake.
+type Notice struct {
+	Object corev1.ObjectReference
+	// Type is Normal or Warning.
+	Type string
+	Note
+}
+
+// openEndedSleep is how far ahead pauses and wake actions are set when no morning is planned. They are renewed daily.
+const openEndedSleep = 7 * 24 * time.Hour
 
 // wait is what a schedule is doing or waiting for.
 type wait = report.Wait[string]
@@ -52,8 +66,7 @@ type planner struct {
 	Plan
 	targets
 
-	timetable    Timetable
-	drainTimeout time.Duration
+	parsedSpec
 	// refusal is why the schedule is treated as awake, whatever the time.
 	refusal *wait
 	// wakeAt is set exactly when the schedule should be asleep.
@@ -65,11 +78,18 @@ type planner struct {
 	cordoned sets.Set[string]
 }
 
+type parsedSpec struct {
+	timetable    Timetable
+	keepAwake    KeepAwake
+	drainTimeout time.Duration
+}
+
 // Decide returns the next plan for a schedule.
 func Decide(o Observation) Plan {
 	p := newPlanner(o)
 	p.readSpec()
 	p.adoptWakeActions()
+	p.readRequests()
 	p.readClock()
 	waking := p.wake()
 	var sleeping *wait
@@ -78,7 +98,10 @@ func Decide(o Observation) Plan {
 	}
 	p.renewPauses()
 	p.releaseCordons()
+	p.dryRun()
 	p.summarize(sleeping, waking)
+	p.countSavings()
+	p.explainPendingPods()
 	return p.Plan
 }
 
@@ -102,19 +125,22 @@ func newPlanner(o Observation) *planner {
 
 func (p *planner) readSpec() {
 	var err error
-	if p.timetable, p.drainTimeout, err = parse(p.Schedule.Spec, p.Now); err != nil {
+	if p.parsedSpec, err = parse(p.Schedule.Spec, p.Now); err != nil {
 		p.refusal = report.Waiting(v1alpha1.ReasonInvalidSpec, "%s", err)
 		return
 	}
 	p.targets = selectTargets(p.Observation)
+	p.leaveUnhealthyGroupsUp()
 	p.refusal = p.checkStranding()
 }
 
-func parse(spec v1alpha1.TurndownScheduleSpec, now time.Time) (Timetable, time.Duration, error) {
+func parse(spec v1alpha1.TurndownScheduleSpec, now time.Time) (parsedSpec, error) {
 	timetable, timetableErr := NewTimetable(spec, now)
 	drainTimeout, timeoutErr := spec.DrainTimeout.Parse()
 	_, selectorErr := metav1.LabelSelectorAsSelector(spec.NodePoolSelector)
-	return timetable, drainTimeout, errors.Join(timetableErr, inField("drainTimeout", timeoutErr), inField("nodePoolSelector", selectorErr))
+	keepAwake, keepAwakeErr := ReadKeepAwake(spec.KeepAwake)
+	return parsedSpec{timetable: timetable, keepAwake: keepAwake, drainTimeout: drainTimeout},
+		errors.Join(timetableErr, keepAwakeErr, inField("drainTimeout", timeoutErr), inField("nodePoolSelector", selectorErr))
 }
 
 func inField(field string, err error) error {
@@ -131,30 +157,49 @@ func (p *planner) readClock() {
 	if until := status.WokenEarlyUntil; until != nil && (!until.After(p.Now) || p.edited()) {
 		status.WokenEarlyUntil = nil
 	}
-	if p.refusal != nil || p.Schedule.DeletionTimestamp != nil {
+	if !p.inForce() {
 		return
 	}
-	if g, back := p.groupBackEarly(); back && p.timetable.Asleep(p.Now) {
-		if due := recordOf(status, g.NodeGroupReference).WakeActionAt; due != nil && !due.After(p.Now) {
-			// Its own action woke it, and the night has been made longer since that was placed. Sleep starts over.
-			status.HandedOverAt, status.DrainStartedAt = nil, nil
-		} else {
-			status.WokenEarlyUntil = new(kube.Stamp(p.timetable.Next(p.Now)))
-			p.alert(ReasonWokenEarly, "%s came back before its time, so everything wakes and stays up", g.NodeGroupReference)
+	p.noticeEarlyWake()
+	p.timetable = p.timetable.With(*status)
+	asleep, next := p.timetable.Asleep(p.Now), p.timetable.Next(p.Now)
+	switch {
+	case asleep && p.Schedule.Spec.DryRun:
+		// It is awake, so what would come next is sleep, and at once.
+		asleep, next = false, p.Now
+		if last := p.Schedule.Status.NextTransition; last != nil && last.State == v1alpha1.TurndownStateAsleep {
+			next = lo.Earliest(next, last.Time.Time)
 		}
+	case asleep:
+		p.wakeAt = p.orOpenEnded(next)
 	}
-	if status.WokenEarlyUntil != nil {
-		p.timetable = p.timetable.awakeUntil(status.WokenEarlyUntil.Time)
-	}
-	next := p.timetable.Next(p.Now)
-	status.NextTransition = &v1alpha1.TurndownTransition{State: v1alpha1.TurndownStateAsleep, Time: *new(kube.Stamp(next))}
-	if p.timetable.Asleep(p.Now) {
-		status.NextTransition.State = v1alpha1.TurndownStateAwake
-		if !p.Schedule.Spec.DryRun {
-			p.wakeAt = next
+	if !next.IsZero() {
+		status.NextTransition = &v1alpha1.TurndownTransition{
+			State: lo.Ternary(asleep, v1alpha1.TurndownStateAwake, v1alpha1.TurndownStateAsleep), Time: kube.Stamp(next),
 		}
 	}
 }
+
+func (p *planner) noticeEarlyWake() {
+	g, back := p.groupBackEarly()
+	if !back || !p.timetable.Asleep(p.Now) {
+		return
+	}
+	if due := recordOf(&p.Status, g.NodeGroupReference).WakeActionAt; due != nil && !due.After(p.Now) {
+		// Its own action woke it, and the night has been made longer since that was placed. Sleep starts over.
+		p.Status.HandedOverAt, p.Status.DrainStartedAt = nil, nil
+		return
+	}
+	p.Status.WokenEarlyUntil = new(kube.Stamp(p.orOpenEnded(p.timetable.Next(p.Now))))
+	p.alert(ReasonWokenEarly, "%s came back before its time, so everything wakes and stays up", g.NodeGroupReference)
+}
+
+func (p *planner) orOpenEnded(morning time.Time) time.Time {
+	return lo.Ternary(morning.IsZero(), p.Now.Truncate(24*time.Hour).Add(openEndedSleep).UTC(), morning)
+}
+
+// inForce is false for a schedule that is awake whatever the time.
+func (p *planner) inForce() bool { return p.refusal == nil && p.Schedule.DeletionTimestamp == nil }
 
 // edited reports a wish that is newer than the status. Deletion raises the generation too, and may be half of a replacement.
 func (p *planner) edited() bool {
@@ -168,6 +213,12 @@ func (p *planner) do(step Step) { p.Steps = append(p.Steps, step) }
 func (p *planner) alert(reason, format string, args ...any) {
 	if alert := (Note{Reason: reason, Message: fmt.Sprintf(format, args...)}); !slices.Contains(p.Alerts, alert) {
 		p.Alerts = append(p.Alerts, alert)
+	}
+}
+
+func (p *planner) notify(object corev1.ObjectReference, eventType, reason, format string, args ...any) {
+	if !p.Schedule.Spec.DryRun {
+		p.Notices = append(p.Notices, Notice{Object: object, Type: eventType, Note: Note{Reason: reason, Message: fmt.Sprintf(format, args...)}})
 	}
 }
 

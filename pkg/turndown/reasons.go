@@ -31,6 +31,14 @@ const (
 	ReasonResuming      = "Resuming"
 )
 
+// Reasons of the events on other people's objects.
+const (
+	ReasonKeptAwake           = "KeptAwake"
+	ReasonAwakeUntilShortened = "AwakeUntilShortened"
+	ReasonAwakeUntilIgnored   = "AwakeUntilIgnored"
+	ReasonNodePoolAsleep      = "NodePoolAsleep"
+)
+
 // Reasons of the Warning events that a plan can hold.
 const (
 	ReasonDrainTimedOut   = "DrainTimedOut"

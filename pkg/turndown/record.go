@@ -26,6 +26,8 @@ type Record struct {
 	KeptNodes       []v1alpha1.KeptNode          `json:"keptNodes,omitempty"`
 	HandedOverAt    *metav1.Time                 `json:"handedOverAt,omitempty"`
 	WokenEarlyUntil *metav1.Time                 `json:"wokenEarlyUntil,omitempty"`
+	// AwakeRequests are those that maxDuration cuts short, which would otherwise start again.
+	AwakeRequests []v1alpha1.AwakeRequest `json:"awakeRequests,omitempty"`
 }
 
 // Records are keyed by the name of their schedule.
@@ -37,9 +39,11 @@ func (r Records) With(schedule *v1alpha1.TurndownSchedule, now time.Time) Record
 	next := lo.Assign(r, Records{schedule.Name: {
 		UID: schedule.UID, State: status.State, NodePools: status.NodePools, NodeGroups: status.NodeGroups,
 		KeptNodes: status.KeptNodes, HandedOverAt: status.HandedOverAt, WokenEarlyUntil: status.WokenEarlyUntil,
+		AwakeRequests: slices.DeleteFunc(status.AwakeRequests, func(request v1alpha1.AwakeRequest) bool { return !cutShort(request) }),
 	}})
 	return lo.OmitBy(next, func(_ string, record Record) bool {
-		return len(record.NodePools)+len(record.NodeGroups) == 0 && !lo.FromPtr(record.WokenEarlyUntil).After(now)
+		asked := slices.ContainsFunc(record.AwakeRequests, func(request v1alpha1.AwakeRequest) bool { return request.Requested.After(now) })
+		return len(record.NodePools)+len(record.NodeGroups) == 0 && !asked && !lo.FromPtr(record.WokenEarlyUntil).After(now)
 	})
 }
 
@@ -56,6 +60,11 @@ func (r Records) Recover(schedule *v1alpha1.TurndownSchedule) (_ *v1alpha1.Turnd
 		ObservedGeneration: schedule.Generation,
 		State:              record.State, NodePools: record.NodePools, NodeGroups: record.NodeGroups,
 		KeptNodes: record.KeptNodes, HandedOverAt: record.HandedOverAt, WokenEarlyUntil: record.WokenEarlyUntil,
+		AwakeRequests: record.AwakeRequests,
+	}
+	// A backup's totals still hold. Its meter may be of a night that ended long ago.
+	if savings := schedule.Status.Savings; savings != nil {
+		withRecord.Status.Savings = &v1alpha1.TurndownSavings{LastNight: savings.LastNight, Total: savings.Total}
 	}
 	return withRecord.DeepCopy(), true
 }

@@ -2,6 +2,7 @@ package turndown
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,8 +32,7 @@ func (p *planner) summarize(sleeping, waking *wait) {
 	p.Status.ObservedGeneration = p.Schedule.Generation
 	p.Status.WakeCommands = wakeCommands(p.Cluster, p.Status.NodeGroups)
 	p.Status.Warnings = p.warnings()
-	p.Status.DryRun = p.dryRun()
-	p.NodesRemaining = len(p.claims()) + lo.SumBy(p.groups, func(g Group) int { return len(g.Instances) })
+	p.NodesRemaining = len(p.claims()) + lo.SumBy(slices.Concat(p.groups, p.leftUp), func(g Group) int { return len(g.Instances) })
 	for _, pending := range lo.Compact([]*wait{sleeping, waking}) {
 		p.Changing = p.Changing || slices.Contains(briefWaits, pending.Reason)
 		p.Held = p.Held || pending.Reason != ReasonUnfitGroup
@@ -64,24 +64,56 @@ func (p *planner) whyAwake() wait {
 	switch {
 	case p.refusal != nil:
 		return wait{Reason: p.refusal.Reason, Message: "Staying up: " + p.refusal.Message}
-	case next == nil:
+	case !p.inForce():
 		return wait{Reason: ReasonAwake, Message: "The schedule is being deleted"}
 	case p.Schedule.Spec.DryRun:
-		return wait{Reason: ReasonDryRun, Message: "Nothing sleeps in a dry run; status.dryRun lists what would"}
+		return wait{Reason: ReasonDryRun, Message: p.describeDryRun()}
+	case next == nil:
+		return *report.Waiting(ReasonAwake, "Awake with no sleep planned%s", p.because())
 	case p.Status.WokenEarlyUntil != nil:
 		return *report.Waiting(ReasonAwake, "Woken early from AWS, and awake until %s", words.Time(next.Time.Time))
 	}
-	return *report.Waiting(ReasonAwake, "Awake until %s", words.Time(next.Time.Time))
+	return *report.Waiting(ReasonAwake, "Awake until %s%s", words.Time(next.Time.Time), p.because())
+}
+
+func (p *planner) describeDryRun() string {
+	message := "Nothing sleeps in a dry run; status.dryRun lists what would"
+	if p.timetable.Asleep(p.Now) {
+		message += ". Without dryRun it would go to sleep at once, " + p.untilMorning()
+	}
+	if budgets := lo.Uniq(lo.FlatMap(p.Status.DryRun, func(target v1alpha1.TurndownTarget, _ int) []string { return target.PodDisruptionBudgets })); len(budgets) > 0 {
+		message += fmt.Sprintf(". Sleep would wait out drainTimeout for %s: %s", words.Count(len(budgets), "PodDisruptionBudget"), lo.Ellipsis(strings.Join(budgets, ", "), 200))
+	}
+	return message
 }
 
 func (p *planner) whyAsleep() wait {
+	message := "Asleep " + p.untilMorning() + p.because()
 	if p.Status.HandedOverAt != nil {
-		return *report.Waiting(ReasonAsleep, "Asleep until %s, when AWS brings the groups back; to wake sooner, run status.wakeCommands", words.Time(p.wakeAt))
+		message = fmt.Sprintf("Asleep until %s, when AWS brings the groups back; to wake sooner, run status.wakeCommands", words.Time(p.wakeAt))
+	} else if kept := len(p.Status.KeptNodes); kept > 0 {
+		message += fmt.Sprintf(", but for %d node(s) in status.keptNodes", kept)
 	}
-	if kept := len(p.Status.KeptNodes); kept > 0 {
-		return *report.Waiting(ReasonAsleep, "Asleep until %s, but for %d node(s) in status.keptNodes", words.Time(p.wakeAt), kept)
+	for _, g := range p.leftUp {
+		message += fmt.Sprintf("; %s is %s, and stays up", g.NodeGroupReference, g.Managed.Status)
 	}
-	return *report.Waiting(ReasonAsleep, "Asleep until %s", words.Time(p.wakeAt))
+	return wait{Reason: ReasonAsleep, Message: message}
+}
+
+// untilMorning is for a time at which the timetable is asleep.
+func (p *planner) untilMorning() string {
+	if morning := p.timetable.Next(p.Now); !morning.IsZero() {
+		return "until " + words.Time(morning)
+	}
+	return "until something wakes it"
+}
+
+// because names what has set sleep and wake aside, if anything has.
+func (p *planner) because() string {
+	if period, found := p.timetable.periodAt(p.Now); found {
+		return ", because of " + period.Cause
+	}
+	return ""
 }
 
 // whyNotReady is why the schedule is not Ready. What a person has to fix comes before what may pass.
@@ -94,7 +126,7 @@ func (p *planner) whyNotReady(sleeping *wait) *wait {
 	if len(p.conflicts) > 0 {
 		conflict = report.Waiting(v1alpha1.ReasonConflict, "%s; this schedule acts on the rest of what it selects", strings.Join(p.conflicts, ", "))
 	}
-	return cmp.Or(p.refusal, unfit, failure(p.GroupsErr), failure(p.StepErr), conflict)
+	return cmp.Or(p.refusal, unfit, failure(p.GroupsErr), failure(p.StepErr), p.groupLeftUp(), conflict)
 }
 
 func failure(err error) *wait {

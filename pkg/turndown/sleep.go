@@ -15,7 +15,7 @@ type phase func() *wait
 func (p *planner) sleep() *wait {
 	phases := []phase{
 		p.awaitAWS, p.announceGroups, p.awaitRolls, p.checkGroups, p.saveSizes, p.placeWakeActions,
-		p.pausePools, p.emptyPools, p.chooseSurvivors, p.shrinkGroups, p.prepareHandOver, p.handOver,
+		p.pausePools, p.emptyPools, p.emptyWarmPools, p.chooseSurvivors, p.shrinkGroups, p.prepareHandOver, p.handOver,
 	}
 	if p.Status.HandedOverAt != nil {
 		// The controller has outlived its last plan, or a step of that plan failed. DNS may be gone by now.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 )
 
@@ -40,6 +41,8 @@ const (
 	PutWakeAction Verb = "PutWakeAction"
 	// DeleteWakeAction removes the wake action from Group.
 	DeleteWakeAction Verb = "DeleteWakeAction"
+	// PutWarmPool sets the warm pool of Group to WarmPool.
+	PutWarmPool Verb = "PutWarmPool"
 	// Shrink sets Group to Size, which takes only drained nodes.
 	Shrink Verb = "Shrink"
 	// Remove terminates the drained Instance of Group, without a replacement.
@@ -62,6 +65,7 @@ type Step struct {
 	Instance string
 	Size     nodegroup.Size
 	Action   nodegroup.ScheduledAction
+	WarmPool v1alpha1.SavedWarmPool
 }
 
 // Wakes reports whether the step only brings capacity back. Such a step needs no record, so it is taken even when

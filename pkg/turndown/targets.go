@@ -20,6 +20,8 @@ import (
 type targets struct {
 	pools  sets.Set[string]
 	groups []Group
+	// leftUp are the groups that it gets, and that are too unhealthy to sleep.
+	leftUp []Group
 	// conflicts say what it selects and does not get.
 	conflicts []string
 	// scheduledPools are the pools that any schedule puts to sleep.
@@ -29,7 +31,7 @@ type targets struct {
 func selectTargets(o Observation) targets {
 	t := targets{pools: sets.New[string](), scheduledPools: sets.New[string]()}
 	inForce := lo.Filter(o.Others, func(other *v1alpha1.TurndownSchedule, _ int) bool {
-		_, _, err := parse(other.Spec, o.Now)
+		_, err := parse(other.Spec, o.Now)
 		return err == nil && governance.Claims(other, other.Spec.DryRun)
 	})
 	// A target stays with the schedule that put it to sleep until it is back: its night size must not be saved as its day size.

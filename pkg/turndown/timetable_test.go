@@ -56,7 +56,7 @@ func TestTimetablesThatAreRefused(t *testing.T) {
 		`timeZone: time zone "EST"`:               {Sleep: "0 20 * * *", Wake: "0 5 * * *", TimeZone: "EST"},
 		"would never finish waking":               {Sleep: "* * * * *", Wake: "0 5 * * *"},
 		"would never sleep":                       {Sleep: "@daily", Wake: "0 0 * * *"},
-		"no later than the year 9000":             {Sleep: "0 20 * * *", Wake: "0 5 * * *", Override: &v1alpha1.TurndownOverride{Until: "9999-12-31T23:59:59Z"}},
+		"no later than the year 9000":             {Sleep: "0 20 * * *", Wake: "0 5 * * *", Override: &v1alpha1.TurndownOverride{State: asleep, Until: "9999-12-31T23:59:59Z"}},
 		"override.until: ":                        {Sleep: "0 20 * * *", Wake: "0 5 * * *", Override: &v1alpha1.TurndownOverride{Until: "2026-31-12T00:00:00Z"}},
 	} {
 		_, err := turndown.NewTimetable(spec, at(evening))

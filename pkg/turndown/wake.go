@@ -67,7 +67,11 @@ func (p *planner) wakeGroup(record *v1alpha1.SleepingNodeGroup) (pending *wait, 
 	if pending := cmp.Or(p.restore(g, record), p.awaitNodes(g, record)); pending != nil {
 		return pending, false
 	}
-	return nil, p.Now.Sub(record.RestoredAt.Time) >= settleTime && p.removeWakeAction(g, *record)
+	if p.Now.Sub(record.RestoredAt.Time) < settleTime {
+		return nil, false
+	}
+	actionGone, poolBack := p.removeWakeAction(g, *record), p.restoreWarmPool(g, *record)
+	return nil, actionGone && poolBack
 }
 
 // restore never lowers a desired capacity or a maximum that someone has raised: it would terminate undrained nodes.

@@ -31,6 +31,9 @@ func (p *planner) adoptWakeActions() {
 		}})
 		p.Status.DrainStartedAt = nil
 		p.alert(ReasonStatusRecovered, "The status had no size for %s, so it was taken from the group's wake action", g.NodeGroupReference)
+		if holdsNothing(g.WarmPoolConfig) {
+			p.alert(ReasonStatusRecovered, "The warm pool of %s is sized to hold nothing, and any daytime sizes were lost with the status; set them again", g.NodeGroupReference)
+		}
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
@@ -26,7 +25,7 @@ const (
 )
 
 func (p *planner) warnings() []string {
-	if p.Status.NextTransition == nil {
+	if !p.inForce() {
 		return nil
 	}
 	// What could not be read is no reason to withdraw a warning and raise it again.
@@ -67,8 +66,13 @@ func (p *planner) nightWarnings() []string {
 	if !p.timetable.Asleep(from) {
 		from = p.timetable.Next(from)
 	}
-	if until := p.timetable.Next(from); until.Sub(from) > longNight {
-		return []string{fmt.Sprintf("this sleep lasts until %s; check wake and override.until", words.Time(until))}
+	switch until := p.timetable.Next(from); {
+	case from.IsZero() || p.timetable.onDemand:
+		return nil
+	case until.IsZero():
+		return []string{"this sleep never ends; check exceptions"}
+	case until.Sub(from) > longNight:
+		return []string{fmt.Sprintf("this sleep lasts until %s; check wake, exceptions and override.until", words.Time(until))}
 	}
 	return nil
 }
@@ -77,6 +81,9 @@ func (p *planner) groupWarnings() (warnings []string) {
 	for _, g := range p.groups {
 		if p.saved(g) == nil && p.untried(g) {
 			warnings = append(warnings, describeUntried(g))
+		}
+		if g.unhealthy() {
+			warnings = append(warnings, g.describeHealth()+", so it may not get all its nodes back in the morning")
 		}
 		if g.Managed == nil && resolvedAtLaunch(g.Launch.Template) {
 			warnings = append(warnings, fmt.Sprintf("%s launches from %s, so it wakes on whatever that is by the morning", g.NodeGroupReference, g.Launch.Template.Version))
@@ -95,12 +102,7 @@ func (p *planner) spillWarnings() (warnings []string) {
 		if p.scheduledPools.Has(pool.Name) || pool.Spec.Replicas != nil {
 			continue
 		}
-		offered := scheduling.NewNodeSelectorRequirementsWithMinValues(pool.Spec.Template.Spec.Requirements...)
-		offered.Add(scheduling.NewLabelRequirements(lo.Assign(pool.Spec.Template.Labels, map[string]string{karpv1.NodePoolLabelKey: pool.Name})).Values()...)
-		if pod, spills := lo.Find(pods(), func(pod *corev1.Pod) bool {
-			return tolerates(pod, pool.Spec.Template.Spec.Taints) &&
-				offered.IsCompatible(scheduling.NewStrictPodRequirements(pod), scheduling.AllowUndefinedWellKnownLabels)
-		}); spills {
+		if pod, spills := lo.Find(pods(), offerOf(pool).suits); spills {
 			warnings = append(warnings, fmt.Sprintf("NodePool %s is not selected, and would launch nodes for evicted pods such as those of %s; select it or taint it",
 				pool.Name, workloadOf(pod)))
 		}

@@ -64,8 +64,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: TurndownScheduleSpec says what sleeps, and when. Whichever
-              of sleep and wake fired last decides.
+            description: |-
+              TurndownScheduleSpec says what sleeps, and when. Whichever of sleep and wake fired last decides.
+              Without them, the schedule sleeps unless something keeps it awake.
             properties:
               autoScalingGroupSelectorTerms:
                 description: |-
@@ -121,6 +122,122 @@ spec:
                 description: DryRun lists what would go in status.dryRun, and changes
                   nothing. It wakes a schedule that is asleep.
                 type: boolean
+              exceptions:
+                description: Exceptions set sleep and wake aside between two dates.
+                  Where they overlap, Awake wins over Asleep.
+                items:
+                  description: TurndownException holds a schedule in one state between
+                    two dates.
+                  properties:
+                    from:
+                      description: From is when it starts. A date alone is the start
+                        of that day.
+                      maxLength: 48
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a date like 2026-12-24, or a time like 2026-12-24T20:00
+                        rule: self.matches('^(?i) *[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])((T|
+                          +)([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2} *(Z|UTC|[+-][0-9:]+)?)?
+                          *$')
+                    reason:
+                      description: Reason is shown in the status and the calendar.
+                      maxLength: 256
+                      type: string
+                    state:
+                      description: State is Awake or Asleep.
+                      enum:
+                      - Awake
+                      - Asleep
+                      type: string
+                    to:
+                      description: To is when it ends. A date alone is the end of
+                        that day, and 9999-12-31 is never.
+                      maxLength: 48
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a date like 2026-12-24, or a time like 2026-12-24T20:00
+                        rule: self.matches('^(?i) *[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])((T|
+                          +)([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2} *(Z|UTC|[+-][0-9:]+)?)?
+                          *$')
+                  required:
+                  - from
+                  - state
+                  - to
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              keepAwake:
+                description: |-
+                  KeepAwake lets the annotation lifecycle.karpenter.k8s.aws/awake-until, on a Namespace or a Deployment, keep the
+                  schedule awake. The latest time wins.
+                properties:
+                  maxDuration:
+                    default: 12h
+                    description: MaxDuration is the longest that one value of awake-until
+                      counts, from when the controller first sees it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a maxDuration of zero would keep nothing awake; write
+                        one like 12h
+                      rule: self.matches('[1-9]')
+                    - message: write a duration like 90s, 15m, 4h, 3d or 1d12h
+                      rule: self.matches('^ *(0|(([0-9]*[.])?[0-9]+ *(ns|us|µs|ms|[sSmhHdD])
+                        *)+) *$')
+                  namespaceSelector:
+                    description: NamespaceSelector selects the namespaces in which
+                      awake-until counts. An empty or omitted selector selects all.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: give at most 32 labels and 32 expressions
+                      rule: (!has(self.matchLabels) || size(self.matchLabels) <= 32)
+                        && (!has(self.matchExpressions) || size(self.matchExpressions)
+                        <= 32)
+                type: object
               managedNodeGroupSelectorTerms:
                 description: ManagedNodeGroupSelectorTerms select the cluster's EKS
                   managed node groups.
@@ -198,7 +315,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               override:
-                description: Override sets sleep and wake aside until a time.
+                description: Override sets everything else aside until a time.
                 properties:
                   state:
                     description: State is Awake or Asleep.
@@ -227,8 +344,8 @@ spec:
                 minLength: 1
                 type: string
               timeZone:
-                description: TimeZone is the IANA zone of sleep and wake, such as
-                  America/New_York. It is UTC if omitted.
+                description: TimeZone is the IANA zone of sleep, wake and exceptions,
+                  such as America/New_York. It is UTC if omitted.
                 maxLength: 64
                 type: string
               wake:
@@ -237,9 +354,6 @@ spec:
                 maxLength: 256
                 minLength: 1
                 type: string
-            required:
-            - sleep
-            - wake
             type: object
             x-kubernetes-validations:
             - message: 'select something: set nodePoolSelector ({} for all), autoScalingGroupSelectorTerms
@@ -247,13 +361,57 @@ spec:
               rule: has(self.nodePoolSelector) || (has(self.autoScalingGroupSelectorTerms)
                 && size(self.autoScalingGroupSelectorTerms) > 0) || (has(self.managedNodeGroupSelectorTerms)
                 && size(self.managedNodeGroupSelectorTerms) > 0)
+            - message: set both sleep and wake, or neither to sleep unless something
+                keeps the schedule awake
+              rule: has(self.sleep) == has(self.wake)
             - message: sleep and wake must differ
-              rule: self.sleep != self.wake
+              rule: '!has(self.sleep) || !has(self.wake) || self.sleep != self.wake'
+            - message: 'with controller: Sleep nothing runs at night to read a request;
+                set sleep and wake and remove keepAwake, or use KeepOneNode'
+              rule: self.controller != 'Sleep' || (has(self.wake) && !has(self.keepAwake))
           status:
             description: |-
               TurndownScheduleStatus is a report, and says what to restore. It is written before AWS is changed, and so is a copy
               in the ConfigMap karpenter-lifecycle-turndown, from which a lost status is recovered.
             properties:
+              awakeRequests:
+                description: AwakeRequests are the awake-until annotations whose times
+                  have not passed.
+                items:
+                  description: AwakeRequest is one awake-until annotation.
+                  properties:
+                    deployment:
+                      description: Deployment is absent if the annotation is on the
+                        Namespace.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: Namespace has the annotation, or holds the Deployment
+                        that does.
+                      maxLength: 63
+                      type: string
+                    requested:
+                      description: Requested is the time that the annotation gives.
+                      format: date-time
+                      type: string
+                    seenAt:
+                      description: SeenAt is when the controller first saw that time.
+                      format: date-time
+                      type: string
+                    until:
+                      description: 'Until is when the request ends: at the requested
+                        time, or maxDuration after seenAt if that is sooner.'
+                      format: date-time
+                      type: string
+                  required:
+                  - namespace
+                  - requested
+                  - seenAt
+                  - until
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions are Ready and Asleep.
                 items:
@@ -340,6 +498,15 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
+                    podDisruptionBudgets:
+                      description: PodDisruptionBudgets names up to 20 that would
+                        keep some of those nodes until drainTimeout, as namespace/name.
+                      items:
+                        maxLength: 317
+                        type: string
+                      maxItems: 20
+                      type: array
+                      x-kubernetes-list-type: atomic
                     remove:
                       description: Remove is how many of its nodes would go.
                       format: int32
@@ -380,8 +547,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               nextTransition:
-                description: NextTransition is when the schedule next goes to sleep
-                  or wakes.
+                description: |-
+                  NextTransition is when the schedule next goes to sleep or wakes. It is absent if nothing is planned. In a dry
+                  run it is when sleep would start, which has passed if it would start at once.
                 properties:
                   state:
                     description: State is Awake or Asleep.
@@ -442,6 +610,39 @@ spec:
                         group first fires.
                       format: date-time
                       type: string
+                    warmPool:
+                      description: WarmPool is the group's warm pool by day. It is
+                        emptied for the night, or AWS would fill it as the group shrank.
+                      properties:
+                        managedByEKS:
+                          description: ManagedByEKS is set for a pool that is changed
+                            through its managed node group.
+                          type: boolean
+                        maxGroupPreparedCapacity:
+                          description: MaxGroupPreparedCapacity is what the group
+                            and the pool hold together, or -1 for the group's maximum
+                            size.
+                          format: int32
+                          minimum: -1
+                          type: integer
+                        minSize:
+                          description: MinSize is the least that the pool holds.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        poolState:
+                          description: PoolState is the state in which its instances
+                            wait.
+                          maxLength: 32
+                          type: string
+                        reuseOnScaleIn:
+                          description: ReuseOnScaleIn is set if instances return to
+                            the pool.
+                          type: boolean
+                      required:
+                      - maxGroupPreparedCapacity
+                      - minSize
+                      type: object
                   required:
                   - kind
                   - name
@@ -459,6 +660,126 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              savings:
+                description: Savings estimates what sleep has saved, or in a dry run
+                  would save.
+                properties:
+                  lastNight:
+                    description: LastNight is the present sleep so far, or else the
+                      last one.
+                    properties:
+                      dollars:
+                        description: Dollars is the estimated price of those hours.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                      nodeHours:
+                        description: NodeHours is the sum of the hours for which each
+                          node was gone.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                    required:
+                    - dollars
+                    - nodeHours
+                    type: object
+                  monthlyEstimate:
+                    description: 'MonthlyEstimate is set in a dry run: what the nodes
+                      that would go now would save in 30 days from today.'
+                    properties:
+                      dollars:
+                        description: Dollars is the estimated price of those hours.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                      nodeHours:
+                        description: NodeHours is the sum of the hours for which each
+                          node was gone.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                    required:
+                    - dollars
+                    - nodeHours
+                    type: object
+                  tonight:
+                    description: Tonight is what is being counted, while the schedule
+                      sleeps.
+                    properties:
+                      countedUntil:
+                        description: CountedUntil is the time up to which lastNight
+                          and total have been brought. That is done at least hourly.
+                        format: date-time
+                        type: string
+                      daytime:
+                        description: Daytime is what each NodePool and node group
+                          had as it began to sleep.
+                        items:
+                          description: TargetCost is the nodes of one NodePool or
+                            node group.
+                          properties:
+                            dollarsPerHour:
+                              description: Decimal is a number such as 12.5. It is
+                                a string because Kubernetes APIs avoid floats.
+                              maxLength: 32
+                              pattern: ^[0-9]+([.][0-9]+)?$
+                              type: string
+                            nodes:
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            target:
+                              description: Target is its kind and name, such as NodePool/default.
+                              maxLength: 300
+                              type: string
+                          required:
+                          - dollarsPerHour
+                          - nodes
+                          - target
+                          type: object
+                        maxItems: 1000
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      gone:
+                        description: Gone is the nodes that have been gone since then.
+                        properties:
+                          dollarsPerHour:
+                            description: Decimal is a number such as 12.5. It is a
+                              string because Kubernetes APIs avoid floats.
+                            maxLength: 32
+                            pattern: ^[0-9]+([.][0-9]+)?$
+                            type: string
+                          nodes:
+                            format: int32
+                            minimum: 0
+                            type: integer
+                        required:
+                        - dollarsPerHour
+                        - nodes
+                        type: object
+                    required:
+                    - countedUntil
+                    - gone
+                    type: object
+                  total:
+                    description: Total is every sleep so far.
+                    properties:
+                      dollars:
+                        description: Dollars is the estimated price of those hours.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                      nodeHours:
+                        description: NodeHours is the sum of the hours for which each
+                          node was gone.
+                        maxLength: 32
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                    required:
+                    - dollars
+                    - nodeHours
+                    type: object
+                type: object
               state:
                 description: State is Awake, GoingToSleep, Asleep or Waking.
                 type: string

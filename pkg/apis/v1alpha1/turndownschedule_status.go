@@ -35,7 +35,8 @@ type TurndownScheduleStatus struct {
 	// State is Awake, GoingToSleep, Asleep or Waking.
 	// +optional
 	State TurndownState `json:"state,omitempty"`
-	// NextTransition is when the schedule next goes to sleep or wakes.
+	// NextTransition is when the schedule next goes to sleep or wakes. It is absent if nothing is planned. In a dry
+	// run it is when sleep would start, which has passed if it would start at once.
 	// +optional
 	NextTransition *TurndownTransition `json:"nextTransition,omitempty"`
 	// NodePools are the pools that this schedule has paused.
@@ -63,6 +64,14 @@ type TurndownScheduleStatus struct {
 	// WokenEarlyUntil is set when the groups came back before their time. The cluster then stays up until that time.
 	// +optional
 	WokenEarlyUntil *metav1.Time `json:"wokenEarlyUntil,omitempty"`
+	// AwakeRequests are the awake-until annotations whose times have not passed.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	AwakeRequests []AwakeRequest `json:"awakeRequests,omitempty"`
+	// Savings estimates what sleep has saved, or in a dry run would save.
+	// +optional
+	Savings *TurndownSavings `json:"savings,omitempty"`
 	// DryRun lists what would go, while spec.dryRun is set.
 	// +listType=atomic
 	// +optional
@@ -87,6 +96,9 @@ type SleepingNodeGroup struct {
 	// Saved is the size that the group wakes to. It is absent until any roll has ended, and for a group that was empty.
 	// +optional
 	Saved *SavedSize `json:"saved,omitempty"`
+	// WarmPool is the group's warm pool by day. It is emptied for the night, or AWS would fill it as the group shrank.
+	// +optional
+	WarmPool *SavedWarmPool `json:"warmPool,omitempty"`
 	// WakeActionAt is when the scheduled action on the group first fires.
 	// +optional
 	WakeActionAt *metav1.Time `json:"wakeActionAt,omitempty"`
@@ -103,6 +115,43 @@ type SavedSize struct {
 	Max int32 `json:"max"`
 	// +kubebuilder:validation:Minimum=1
 	Desired int32 `json:"desired"`
+}
+
+// SavedWarmPool is the daytime configuration of a warm pool.
+type SavedWarmPool struct {
+	// MinSize is the least that the pool holds.
+	// +kubebuilder:validation:Minimum=0
+	MinSize int32 `json:"minSize"`
+	// MaxGroupPreparedCapacity is what the group and the pool hold together, or -1 for the group's maximum size.
+	// +kubebuilder:validation:Minimum=-1
+	MaxGroupPreparedCapacity int32 `json:"maxGroupPreparedCapacity"`
+	// PoolState is the state in which its instances wait.
+	// +kubebuilder:validation:MaxLength=32
+	// +optional
+	PoolState string `json:"poolState,omitempty"`
+	// ReuseOnScaleIn is set if instances return to the pool.
+	// +optional
+	ReuseOnScaleIn bool `json:"reuseOnScaleIn,omitempty"`
+	// ManagedByEKS is set for a pool that is changed through its managed node group.
+	// +optional
+	ManagedByEKS bool `json:"managedByEKS,omitempty"`
+}
+
+// AwakeRequest is one awake-until annotation.
+type AwakeRequest struct {
+	// Namespace has the annotation, or holds the Deployment that does.
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+	// Deployment is absent if the annotation is on the Namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Deployment string `json:"deployment,omitempty"`
+	// Requested is the time that the annotation gives.
+	Requested metav1.Time `json:"requested"`
+	// SeenAt is when the controller first saw that time.
+	SeenAt metav1.Time `json:"seenAt"`
+	// Until is when the request ends: at the requested time, or maxDuration after seenAt if that is sooner.
+	Until metav1.Time `json:"until"`
 }
 
 // KeptNode is a selected node that is not drained.
@@ -130,6 +179,12 @@ type TurndownTarget struct {
 	// +listType=atomic
 	// +optional
 	Nodes []string `json:"nodes,omitempty"`
+	// PodDisruptionBudgets names up to 20 that would keep some of those nodes until drainTimeout, as namespace/name.
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=317
+	// +listType=atomic
+	// +optional
+	PodDisruptionBudgets []string `json:"podDisruptionBudgets,omitempty"`
 }
 
 // SleepingGroups returns the groups that are going to sleep, asleep or not yet back. Nothing else should change them.

@@ -103,6 +103,7 @@ func newGroup(in astypes.AutoScalingGroup) nodegroup.Group {
 		Operator:           aws.ToString(lo.FromPtr(in.Operator).Principal),
 		OwnedBy:            tags[managedNodeGroupTagKey],
 		WarmPool:           in.WarmPoolConfiguration != nil,
+		WarmPoolConfig:     newWarmPool(in.WarmPoolConfiguration),
 		Launch:             newLaunch(in),
 	}
 }

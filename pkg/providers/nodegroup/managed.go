@@ -146,6 +146,7 @@ func newManagedGroup(in *ekstypes.Nodegroup, backing nodegroup.Group) nodegroup.
 		Zones:              backing.Zones,
 		SuspendedProcesses: backing.SuspendedProcesses,
 		Deleting:           in.Status == ekstypes.NodegroupStatusDeleting,
+		WarmPoolConfig:     cmp.Or(newManagedWarmPool(in.WarmPoolConfig), backing.WarmPoolConfig),
 		Launch: nodegroup.Launch{
 			Template:      nodegroup.TemplateReference{ID: aws.ToString(template.Id), Name: aws.ToString(template.Name), Version: aws.ToString(template.Version)},
 			InstanceTypes: in.InstanceTypes,

@@ -84,7 +84,7 @@ func describeChart() {
 	It("keeps CRDs and policies through an uninstall, and adopts them again", func() {
 		Expect(env.UninstallChart()).To(Succeed())
 		Expect(env.Get(policy)).To(Succeed())
-		Eventually(func() string { return refusal(env.Plugin("doctor")) }).Should(MatchRegexp(`Problem .* may not list driftpolicies.*\n +fix: helm upgrade`))
+		Eventually(func() string { return refusal(env.Plugin("doctor")) }).Should(MatchRegexp(`Problem .* may not list driftpolicies.*get configmaps/karpenter-lifecycle-turndown.*\n +fix: helm upgrade`))
 
 		Expect(env.InstallChart()).To(Succeed())
 		Eventually(plugin("doctor")).ShouldNot(ContainSubstring("Problem"))

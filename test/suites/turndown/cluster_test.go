@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	assdk "github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
@@ -39,6 +41,8 @@ func newDevCluster() *devCluster {
 	Expect(env.AWS.CreateNodeGroup(simaws.NodeGroupOptions{Name: "karpenter", Size: 2, Labels: role("karpenter"), Taints: reserved("CriticalAddonsOnly")})).Error().NotTo(HaveOccurred())
 	Expect(env.AWS.CreateNodeGroup(simaws.NodeGroupOptions{Name: "coredns", Size: 2, MinSize: new(int32(1)), Labels: role("coredns"), Taints: reserved("dns")})).Error().NotTo(HaveOccurred())
 	Expect(env.AWS.CreateGroup(simaws.GroupOptions{Name: "addons", Size: 2, MaxSize: 3, Tags: role("addons"), Labels: role("addons"), Taints: reserved("addons")})).Error().NotTo(HaveOccurred())
+	// Every night below has to empty this with the rights of our example, and expectDaytime looks for it afterwards.
+	Expect(env.AWS.AutoScaling.PutWarmPool(&assdk.PutWarmPoolInput{AutoScalingGroupName: new(group("coredns").Name), PoolState: astypes.WarmPoolStateRunning, MaxGroupPreparedCapacity: new(int32(2))})).To(Succeed())
 
 	class := objects.NodeClass("dev")
 	c := &devCluster{apps: objects.NodePool("apps", class), static: objects.StaticNodePool("static", class, 1)}
@@ -129,6 +133,7 @@ func (c *devCluster) expectDaytime() {
 		Expect(group(name).ScheduledActions).To(BeEmpty())
 	}
 	Expect(sizes()).To(Equal(daytimeSizes))
+	Expect(group("coredns").Description.WarmPoolConfiguration.MaxGroupPreparedCapacity).To(HaveValue(BeEquivalentTo(2)))
 	for _, pool := range []*karpv1.NodePool{c.apps, c.static} {
 		pool = environment.Current(env, pool)
 		Expect(pool.Annotations).NotTo(HaveKey(apis.AsleepUntilAnnotationKey))

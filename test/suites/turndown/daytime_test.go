@@ -44,6 +44,7 @@ func daytimeSpecs() {
 			v1alpha1.TurndownTarget{Kind: "AutoScalingGroup", Name: "addons", Remove: 2, Nodes: nodeNames(role("addons"))},
 			And(HaveField("Name", "karpenter"), HaveField("Remove", BeEquivalentTo(1)), HaveField("Keep", BeEquivalentTo(1))),
 		))
+		Expect(schedule.Status.Savings.MonthlyEstimate.Dollars.Float()).To(BeNumerically(">", 0), "upstream has prices for these nodes")
 		Expect(schedule.Finalizers).To(BeEmpty())
 		Expect(groupWrites()).To(BeEmpty())
 		dev.expectDaytime()

@@ -33,6 +33,7 @@ var _ = Describe("Turndown", Ordered, ContinueOnFailure, func() {
 			enforcePolicy()
 		})
 		Context("by day", daytimeSpecs)
+		Context("for a team", teamSpecs)
 		Context("keeping one node", keepOneNodeSpecs)
 		Context("when its status is lost", restoreSpecs)
 		Context("under a NodeGroupBinding", bindingSpecs)

@@ -52,6 +52,7 @@ type Dependencies struct {
 	Recorder  events.Recorder
 	Clock     clock.Clock
 	Cluster   turndown.Cluster
+	Prices    turndown.Prices
 	// PollInterval is how often to look at a schedule that is at rest.
 	PollInterval time.Duration
 	// DeregistrationDelay is how long load balancers get to stop using a group's node.
@@ -66,6 +67,10 @@ type Controller struct {
 	// removed holds the instances that were terminated a moment ago.
 	removed *cache.Expiring
 	gauges  *gauges
+	// told holds the notices that were published lately.
+	told *cache.Expiring
+	// watchRequests starts the watches of Namespaces and Deployments, which only keepAwake needs.
+	watchRequests func() error
 }
 
 // memory is what one pass over a schedule leaves for the next. Losing it loses only a message and a pace.
@@ -84,6 +89,7 @@ func NewController(deps Dependencies) *Controller {
 	return &Controller{
 		deps: deps, drainer: drainer,
 		memory: map[string]*memory{}, removed: cache.NewExpiringWithClock(deps.Clock), gauges: newGauges(),
+		told: cache.NewExpiringWithClock(deps.Clock), watchRequests: func() error { return nil },
 	}
 }
 
@@ -105,7 +111,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if c.memory[request.Name] == nil {
 		c.memory[request.Name] = &memory{}
 	}
-	last := c.memory[request.Name]
+	last, began := c.memory[request.Name], c.deps.Clock.Now()
 	plan, err := c.pass(ctx, request.Name, last)
 	wait := c.pace(plan, last)
 	switch {
@@ -118,7 +124,8 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		wait = min(time.Second<<min(last.failures, 10), longestRetry)
 		last.failures++
 	}
-	if next := plan.Status.NextTransition; next != nil {
+	// A dry run stays past its transition all night.
+	if next := plan.Status.NextTransition; next != nil && next.Time.After(began) {
 		wait = min(wait, max(next.Time.Sub(c.deps.Clock.Now()), time.Millisecond))
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
@@ -174,6 +181,7 @@ func (c *Controller) save(ctx context.Context, schedule *v1alpha1.TurndownSchedu
 	for _, alert := range plan.Alerts {
 		c.warn(schedule, alert.Reason, alert.Message)
 	}
+	c.publishNotices(plan.Notices)
 	c.gauges.record(schedule.Name, plan, c.deps.Clock.Now())
 
 	last.recordsUnavailable = nil

@@ -244,3 +244,11 @@ func TestABudgetThatCannotBeReadHoldsSleepButNotTheMorning(t *testing.T) {
 	f.Expect(f.schedule().Status.State).To(Equal(v1alpha1.TurndownStateWaking))
 	f.Expect(f.desired("tools")).To(Equal(2))
 }
+
+func TestADryRunAtNightKeepsItsPace(t *testing.T) {
+	f := newFixture(t, v1alpha1.TurndownModeKeepOneNode)
+	schedule := f.schedule()
+	schedule.Spec.DryRun = true
+	f.Expect(f.kubeClient.Update(f.ctx, schedule)).To(Succeed())
+	f.Expect(f.reconcile(2)).To(Equal(5 * time.Minute))
+}

@@ -11,9 +11,17 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
-const reasonWarning = "ScheduleWarning"
+const (
+	reasonWarning = "ScheduleWarning"
+
+	// noticesPerPass keeps a cluster's worth of Pending pods from overflowing the recorder's queue. The rest follow.
+	noticesPerPass = 100
+	// repeatNotices is within the hour for which the API server keeps an event.
+	repeatNotices = 50 * time.Minute
+)
 
 // announceChanges publishes what is new in a status that has just been saved.
 func (c *Controller) announceChanges(ctx context.Context, before, after *v1alpha1.TurndownSchedule) {
@@ -31,6 +39,17 @@ func (c *Controller) announceChanges(ctx context.Context, before, after *v1alpha
 	}
 	for _, warning := range lo.Without(after.Status.Warnings, before.Status.Warnings...) {
 		c.warn(after, reasonWarning, warning)
+	}
+}
+
+func (c *Controller) publishNotices(notices []turndown.Notice) {
+	fresh := lo.Reject(notices, func(notice turndown.Notice, _ int) bool {
+		_, lately := c.told.Get(notice)
+		return lately
+	})
+	for _, notice := range lo.Slice(fresh, 0, noticesPerPass) {
+		c.told.Set(notice, true, repeatNotices)
+		c.deps.Recorder.Publish(events.Event{InvolvedObject: &notice.Object, Type: notice.Type, Reason: notice.Reason, Message: notice.Message})
 	}
 }
 

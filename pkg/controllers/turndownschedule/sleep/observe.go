@@ -8,9 +8,11 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -34,7 +36,7 @@ func (c *Controller) readSchedules(ctx context.Context, name string) (*v1alpha1.
 }
 
 func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSchedule, others []*v1alpha1.TurndownSchedule, store *recordStore) (turndown.Observation, error) {
-	o := turndown.Observation{Cluster: c.deps.Cluster, Records: store.records}
+	o := turndown.Observation{Cluster: c.deps.Cluster, Records: store.records, Prices: c.deps.Prices}
 	o.Schedule, _ = o.Records.Recover(schedule)
 	for _, other := range others {
 		other, _ = o.Records.Recover(other)
@@ -63,15 +65,15 @@ func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSch
 	slices.SortFunc(o.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 
 	// Waking needs no drain, so one that cannot be read must not end the pass.
-	drainsErr := c.observeDrains(ctx, &o)
-	o.GroupsErr = cmp.Or(o.GroupsErr, drainsErr)
+	drainsErr, requestsErr := c.observeDrains(ctx, &o), c.observeRequests(ctx, &o)
+	o.GroupsErr = cmp.Or(o.GroupsErr, drainsErr, requestsErr)
 	o.Now = c.deps.Clock.Now()
 	return o, nil
 }
 
 func (c *Controller) observeDrains(ctx context.Context, o *turndown.Observation) error {
 	nodes := o.NodesToInspect()
-	if len(nodes) == 0 {
+	if len(nodes) == 0 && !o.Schedule.Spec.DryRun {
 		return nil
 	}
 	budgets := &policyv1.PodDisruptionBudgetList{}
@@ -86,6 +88,27 @@ func (c *Controller) observeDrains(ctx context.Context, o *turndown.Observation)
 		}
 		o.Drains[node.Name] = progress
 	}
+	return nil
+}
+
+func (c *Controller) observeRequests(ctx context.Context, o *turndown.Observation) error {
+	if o.Schedule.Spec.KeepAwake == nil {
+		return nil
+	}
+	// A cache that cannot fill would use up the pass.
+	ctx, cancel := context.WithTimeout(ctx, awsTimeout/2)
+	defer cancel()
+	namespaces, deployments := &corev1.NamespaceList{}, &metav1.PartialObjectMetadataList{}
+	deployments.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
+	if err := errors.Join(
+		c.watchRequests(),
+		c.deps.KubeClient.List(ctx, namespaces, client.UnsafeDisableDeepCopy),
+		c.deps.KubeClient.List(ctx, deployments, client.UnsafeDisableDeepCopy),
+	); err != nil {
+		return fmt.Errorf("listing namespaces and deployments for keepAwake, %w", err)
+	}
+	o.Namespaces = lo.KeyBy(lo.ToSlicePtr(namespaces.Items), (*corev1.Namespace).GetName)
+	o.Deployments = lo.ToSlicePtr(deployments.Items)
 	return nil
 }
 

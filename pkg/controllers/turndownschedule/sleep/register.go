@@ -2,9 +2,13 @@ package sleep
 
 import (
 	"context"
+	"errors"
+	"sync"
 
 	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	controllerruntime "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,9 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
@@ -23,7 +29,7 @@ import (
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	all := c.enqueue(func(*v1alpha1.TurndownSchedule) bool { return true })
 	waking := c.enqueue(func(s *v1alpha1.TurndownSchedule) bool { return s.Status.State == v1alpha1.TurndownStateWaking })
-	return controllerruntime.NewControllerManagedBy(m).
+	built, err := controllerruntime.NewControllerManagedBy(m).
 		Named(c.Name()).
 		WatchesRawSource(c.deps.Schedules.Source(&handler.EnqueueRequestForObject{}, predicate.GenerationChangedPredicate{})).
 		// One schedule's edit can settle another's conflict.
@@ -34,7 +40,27 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 			CreateFunc: func(e event.CreateEvent) bool { return isReadyGroupNode(e.Object) },
 			DeleteFunc: func(event.DeleteEvent) bool { return false },
 		})).
-		Complete(c)
+		Build(c)
+	c.watchRequests = sync.OnceValue(func() error {
+		deployments := &metav1.PartialObjectMetadata{}
+		deployments.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("Deployment"))
+		takers := c.enqueue(func(s *v1alpha1.TurndownSchedule) bool { return s.Spec.KeepAwake != nil })
+		return errors.Join(
+			built.Watch(source.Kind[client.Object](m.GetCache(), &corev1.Namespace{}, takers, requestChanged)),
+			built.Watch(source.Kind[client.Object](m.GetCache(), deployments, takers, requestChanged)),
+		)
+	})
+	return err
+}
+
+var requestChanged = predicate.Funcs{
+	CreateFunc: func(e event.CreateEvent) bool { return awakeUntil(e.Object) != "" },
+	UpdateFunc: func(e event.UpdateEvent) bool { return awakeUntil(e.ObjectOld) != awakeUntil(e.ObjectNew) },
+	DeleteFunc: func(e event.DeleteEvent) bool { return awakeUntil(e.Object) != "" },
+}
+
+func awakeUntil(object client.Object) string {
+	return object.GetAnnotations()[apis.AwakeUntilAnnotationKey]
 }
 
 func (c *Controller) enqueue(wanted func(*v1alpha1.TurndownSchedule) bool) handler.EventHandler {

@@ -91,6 +91,8 @@ func (c *Controller) takeInAWS(ctx context.Context, step turndown.Step) error {
 		return c.deps.Groups.PutScheduledAction(ctx, step.Group, step.Action)
 	case turndown.DeleteWakeAction:
 		return c.deps.Groups.DeleteScheduledAction(ctx, step.Group, apis.WakeActionName)
+	case turndown.PutWarmPool:
+		return c.deps.Groups.PutWarmPool(ctx, step.Group, step.WarmPool)
 	case turndown.Remove:
 		return c.remove(ctx, step.Instance)
 	case turndown.Shrink, turndown.HandOver, turndown.Restore:

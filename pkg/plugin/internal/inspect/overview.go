@@ -83,7 +83,8 @@ type ScheduleSummary struct {
 	Name string                       `json:"name"`
 	Next *v1alpha1.TurndownTransition `json:"next,omitempty"`
 	// WakeCommands are set once the controller has left the morning to AWS.
-	WakeCommands []string `json:"wakeCommands,omitempty"`
+	WakeCommands []string                  `json:"wakeCommands,omitempty"`
+	Savings      *v1alpha1.TurndownSavings `json:"savings,omitempty"`
 	Progress
 }
 
@@ -200,7 +201,7 @@ func (c *Cluster) summarizeWindow(owner string, maintenance *v1alpha1.Maintenanc
 
 func summarizeSchedule(s *v1alpha1.TurndownSchedule) ScheduleSummary {
 	return ScheduleSummary{
-		Name: s.Name, Next: s.Status.NextTransition, WakeCommands: lo.Ternary(s.Status.HandedOverAt != nil, s.Status.WakeCommands, nil),
+		Name: s.Name, Savings: s.Status.Savings, Next: s.Status.NextTransition, WakeCommands: lo.Ternary(s.Status.HandedOverAt != nil, s.Status.WakeCommands, nil),
 		Progress: Progress{State: string(s.Status.State), Message: condition(s, v1alpha1.ConditionTypeAsleep).Message},
 	}
 }

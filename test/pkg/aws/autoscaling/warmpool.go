@@ -11,6 +11,11 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/test/pkg/aws/internal/wire"
 )
 
+// PutWarmPool gives a group a warm pool, or replaces its configuration.
+func (s *Service) PutWarmPool(in *sdk.PutWarmPoolInput) error {
+	return wire.Invoke(onGroup(s, (*group).putWarmPool), in)
+}
+
 // putWarmPool takes only pools of running instances, because the simulated EC2 cannot stop one.
 func (g *group) putWarmPool(_ wire.Caller, in *sdk.PutWarmPoolInput) (*sdk.PutWarmPoolOutput, error) {
 	if in.PoolState != types.WarmPoolStateRunning {
@@ -23,7 +28,13 @@ func (g *group) putWarmPool(_ wire.Caller, in *sdk.PutWarmPoolInput) (*sdk.PutWa
 	if err != nil {
 		return nil, err
 	}
-	g.config.WarmPoolConfiguration = new(wire.Convert[types.WarmPoolConfiguration](in))
+	pool := wire.Convert[types.WarmPoolConfiguration](in)
+	// An omitted value is kept, and -1 removes it.
+	pool.MaxGroupPreparedCapacity = cmp.Or(in.MaxGroupPreparedCapacity, lo.FromPtr(g.config.WarmPoolConfiguration).MaxGroupPreparedCapacity)
+	if lo.FromPtr(pool.MaxGroupPreparedCapacity) < 0 {
+		pool.MaxGroupPreparedCapacity = nil
+	}
+	g.config.WarmPoolConfiguration = &pool
 	return &sdk.PutWarmPoolOutput{}, nil
 }
 

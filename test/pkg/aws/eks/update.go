@@ -100,7 +100,7 @@ func (n *nodeGroup) updateVersion(caller wire.Caller, in *sdk.UpdateNodegroupVer
 
 func (n *nodeGroup) updateConfig(_ wire.Caller, in *sdk.UpdateNodegroupConfigInput) (*sdk.UpdateNodegroupConfigOutput, error) {
 	started, err := begin(n, in.ClientRequestToken, in, func() (*update, error) {
-		if in.ScalingConfig == nil && in.UpdateConfig == nil {
+		if in.ScalingConfig == nil && in.UpdateConfig == nil && in.WarmPoolConfig == nil {
 			return nil, cmp.Or(wire.Refuse(in, unsimulatedConfig...), invalid("No changes needed"))
 		}
 		scaling := lo.FromPtr(in.ScalingConfig)
@@ -115,7 +115,7 @@ func (n *nodeGroup) updateConfig(_ wire.Caller, in *sdk.UpdateNodegroupConfigInp
 	return &sdk.UpdateNodegroupConfigOutput{Update: started}, err
 }
 
-var unsimulatedConfig = []string{"Labels", "Taints", "NodeRepairConfig", "WarmPoolConfig"}
+var unsimulatedConfig = []string{"Labels", "Taints", "NodeRepairConfig"}
 
 // scalingAfter fills what the update leaves out from the node group's description, which may lag behind its group.
 func (n *nodeGroup) scalingAfter(in *sdk.UpdateNodegroupConfigInput) types.NodegroupScalingConfig {
@@ -131,6 +131,10 @@ func (n *nodeGroup) applyConfig(u *update) {
 			return
 		}
 		n.ScalingConfig = &scaling
+	}
+	if err := n.applyWarmPool(u.config.WarmPoolConfig); err != nil {
+		n.end(u, failure(types.ErrorCodeUnknown, wire.AsError(err).Message))
+		return
 	}
 	n.UpdateConfig = cmp.Or(u.config.UpdateConfig, n.UpdateConfig)
 	n.end(u)
