@@ -19,7 +19,7 @@ REFERENCE = go run -ldflags '$(LDFLAGS)' ./hack/reference
 UPSTREAM = SANDBOX_BIN=bin go run ./test/upstream
 UPSTREAM_SAMPLE := NodePool Drift Annotations|budgets for empty drift
 
-.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos bench check-alerts check-prometheus check-simulator generate verify verify-api record-api vulncheck image push archives print-tools-dir
+.PHONY: help build demo test test-unit test-suites test-upstream upstream-e2etests chaos fuzz bench check-alerts check-prometheus check-simulator generate verify verify-api record-api vulncheck image push archives print-tools-dir
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,8 +51,14 @@ upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the opti
 chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-help lists the options
 	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
+fuzz: ## Fuzz each of our parsers for FUZZ_TIME, by default 15s; FUZZ=REGEXP chooses some
+	@grep -rE --include='*_test.go' -o '^func Fuzz[A-Za-z]+' internal pkg | grep -E '$(or $(FUZZ),.)' | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $${file%/*}"; \
+		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZ_TIME),15s) "./$${file%/*}" || exit; \
+	done
+
 bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES sets the size
-	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/providers/launchtemplate
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/providers/launchtemplate ./pkg/schedule
 	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -p 1 ./pkg/userdata ./test/bench
 
 check-alerts: ## Evaluate the chart's alerts; needs promtool

@@ -10,11 +10,22 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
-// LastTime is the latest time that the API server takes.
-var LastTime = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+// The API server refuses a whole status for one time outside these. The second before the first is written as null.
+var (
+	firstTime = time.Time{}.Add(time.Second)
+	// LastTime is also how people write "until further notice".
+	LastTime = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+)
 
-// Stamp has the precision that the API server keeps, so that a status compares equal to its saved self.
+// Stamp is a time as a status holds it: within the years that the API server takes, and with the precision that it
+// keeps, so that a status compares equal to its saved self. Zero stays zero.
 func Stamp(t time.Time) metav1.Time {
+	switch {
+	case t.After(LastTime):
+		t = LastTime
+	case t.Before(firstTime) && !t.IsZero():
+		t = firstTime
+	}
 	return metav1.NewTime(t.Truncate(time.Second))
 }
 

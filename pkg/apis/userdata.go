@@ -19,5 +19,6 @@ const (
 	ReasonUserDataMarkerMissing         = "UserDataMarkerMissing"
 	ReasonUserDataTaintMissing          = "UserDataTaintMissing"
 	ReasonUserDataKubeletSettingsUnused = "UserDataKubeletSettingsUnused"
+	ReasonUserDataMalformed             = "UserDataMalformed"
 	ReasonUserDataRenderFailed          = "UserDataRenderFailed"
 )

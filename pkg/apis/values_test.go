@@ -26,6 +26,11 @@ func TestParseTime(t *testing.T) {
 		"2026-12-31 02:00":       "not a time with a zone",
 		"2026-12-31 02:00 CST":   "not a time with a zone",
 		"1798682400000":          "not a time with a zone",
+		"2026122000":             "could be the date 2026-12-20T00:00:00Z, or Unix seconds for 2034-03-16T11:40:00Z",
+		"2612201830":             "could be the date 2026-12-20T18:30:00Z",
+		"1220202600":             "could be the date 2026-12-20T00:00:00Z",
+		"3112202623":             "could be the date 2026-12-31T23:00:00Z",
+		"9999123123":             "could be the date 9999-12-31T23:00:00Z",
 		"2026-31-12T02:00:00Z":   "not on the calendar",
 		"2026-02-30T02:00:00Z":   "not on the calendar",
 		strings.Repeat("2", 100): "at most 64 characters",
@@ -34,6 +39,51 @@ func TestParseTime(t *testing.T) {
 			NewWithT(t).Expect(apis.ParseTime(value)).Error().To(MatchError(ContainSubstring(message)))
 		})
 	}
+}
+
+func TestTimesAtTheEdges(t *testing.T) {
+	for value, want := range map[string]string{
+		"1812202600":                "2027-06-05T13:36:40Z", // It spells a date too, but date +%s prints it.
+		"9999999999":                "2286-11-20T17:46:39Z",
+		"9999-12-31T23:59:59Z":      "9999-12-31T23:59:59Z",
+		"9999-12-31T23:59:59.999Z":  "9999-12-31T23:59:59Z",
+		"9999-12-31T23:59:59-08:00": "9999-12-31T23:59:59Z",
+	} {
+		g := NewWithT(t)
+		parsed, err := apis.ParseTime(value)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(parsed.Format(time.RFC3339Nano)).To(Equal(want))
+	}
+}
+
+func FuzzTime(f *testing.F) {
+	for _, seed := range []string{"2026-12-31 07:30:00,5 +0530", "9999-12-31T23:59:59-08:00", "1798682400", "2026122000"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		parsed, err := apis.ParseTime(value)
+		if err != nil || parsed.Year() < 0 {
+			return
+		}
+		NewWithT(t).Expect(apis.ParseTime(parsed.Format(time.RFC3339Nano))).To(Equal(parsed))
+	})
+}
+
+func FuzzDuration(f *testing.F) {
+	for _, seed := range []string{"1d 12h", "1.5h30m", "36500d", ".5µs"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		parsed, err := apis.ParseDuration(value)
+		if err != nil {
+			return
+		}
+		g := NewWithT(t)
+		g.Expect(apis.ParseDuration(parsed.String())).To(Equal(parsed))
+		if standard, err := time.ParseDuration(value); err == nil {
+			g.Expect(parsed).To(Equal(standard))
+		}
+	})
 }
 
 func TestParseDuration(t *testing.T) {

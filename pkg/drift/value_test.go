@@ -38,7 +38,7 @@ func TestValuesThatRequestNothing(t *testing.T) {
 func TestAmbiguousValuesRequestNothingAndSayHowToWriteThem(t *testing.T) {
 	for _, raw := range []string{
 		"2026-12-31 02:00", "2026-12-31T02:00:00", "2026-12-31", "2026/12/31", "31/12/2026", "12/31/26", "31.12.2026",
-		"20261231", "202612310200", "1798682400000", "20261231020000", "20261231T020000Z", "1798682400.5",
+		"20261231", "2026123102", "2612310200", "202612310200", "1798682400000", "20261231020000", "20261231T020000Z", "1798682400.5",
 		"2026-12-31 02:00 CET", "2026-13-01T00:00:00Z", "02:00", "Thu Dec 31 02:00:00 UTC 2026", "31 December 2026",
 	} {
 		value, err := drift.ParseValue(raw)
@@ -61,4 +61,19 @@ func TestAValueIsQuotedShortAndHarmless(t *testing.T) {
 	value, err := drift.ParseValue("\x1b[2J" + strings.Repeat("é", 100_000))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(value.String()).To(Equal(`"\x1b[2J` + strings.Repeat("é", 60) + `..."`))
+}
+
+func FuzzValue(f *testing.F) {
+	for _, seed := range []string{"kernel settings", "“2026-12-31T02:00:00Z”", "2026122000", "31 December", "off"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		g := NewWithT(t)
+		value, err := drift.ParseValue(raw)
+		if err != nil {
+			g.Expect(value.Requested()).To(BeFalse())
+			return
+		}
+		g.Expect(drift.ParseValue(value.Text)).To(Equal(value))
+	})
 }

@@ -97,14 +97,11 @@ func readManifests(read func(io.Reader) error, path string, stdin io.Reader) err
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return readManifestFile(read, path)
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := readDirectory(path)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
-			continue
-		}
 		if err := readManifestFile(read, filepath.Join(path, entry.Name())); err != nil {
 			return err
 		}
@@ -118,6 +115,29 @@ func readManifestFile(read func(io.Reader) error, path string) error {
 		return err
 	}
 	return whileReading(path, errors.Join(read(file), file.Close()))
+}
+
+// readDirectory refuses a directory in which kubectl would skip a manifest, or find none.
+func readDirectory(path string) ([]os.DirEntry, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var manifests []os.DirEntry
+	for _, entry := range entries {
+		extension := filepath.Ext(entry.Name())
+		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(extension)) {
+			continue
+		}
+		if extension != strings.ToLower(extension) {
+			return nil, fmt.Errorf("kubectl would skip %s; end its name in %s", filepath.Join(path, entry.Name()), strings.ToLower(extension))
+		}
+		manifests = append(manifests, entry)
+	}
+	if len(manifests) == 0 {
+		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file at its top; pass the directory that has", path)
+	}
+	return manifests, nil
 }
 
 func whileReading(name string, err error) error {

@@ -37,7 +37,12 @@ func TestRenderReadsFilesDirectoriesAndStandardInput(t *testing.T) {
 }
 
 func TestRenderRefuses(t *testing.T) {
+	capitals := t.TempDir()
+	lo.Must0(os.WriteFile(filepath.Join(capitals, "pool.YAML"), nil, 0o600))
 	for args, want := range map[string]string{
+		"-f " + capitals:    "pool.YAML; end its name in .yaml",
+		"-f " + t.TempDir(): "has no .yaml, .yml or .json file",
+
 		"":                                      "put -f before each file",
 		"a.yaml":                                "put -f before each file",
 		"-f absent.yaml":                        "open absent.yaml",

@@ -1,10 +1,12 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/words"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
@@ -12,19 +14,23 @@ import (
 const (
 	// Windows that leave no gap for this long are taken to leave none at all.
 	openHorizon = 366 * day
-	// maxJoins bounds the work of following one window into the next: a week of one-minute windows.
-	maxJoins = 7 * 24 * 60
+	// closedHorizon is how far ahead the next opening is followed from one freeze into another.
+	closedHorizon = searchYears * 366 * day
+	// maxLookups bounds the work of following one window into the next: a week of one-minute windows.
+	maxLookups = 7 * 24 * 60
 )
 
 // Calendar is a parsed Maintenance. The zero value is always open.
 type Calendar struct {
+	// windows has the longest first.
 	windows []window
 	freezes []freeze
 }
 
 type window struct {
-	opens    Cron
-	duration time.Duration
+	// recent is opens, for looking back no further than duration.
+	opens, recent Cron
+	duration      time.Duration
 }
 
 type freeze struct{ start, end time.Time }
@@ -36,6 +42,7 @@ type State struct {
 	// Frozen says that a freeze is the reason, or one reason, why it may not.
 	Frozen bool
 	// Until is when Open next changes, or zero if it never does. It may be early, and is never late within a year.
+	// It is never past the year 9999.
 	Until time.Time
 }
 
@@ -47,6 +54,8 @@ func (s State) String() string {
 		return "open"
 	case s.Open:
 		return "open until " + until
+	case s.Frozen && s.Until.Year() == kube.LastTime.Year():
+		return "frozen until further notice"
 	case s.Frozen:
 		return "frozen, and next opens at " + until
 	default:
@@ -75,6 +84,7 @@ func NewCalendar(maintenance *v1alpha1.Maintenance) (Calendar, error) {
 		}
 		calendar.freezes = append(calendar.freezes, parsed)
 	}
+	slices.SortStableFunc(calendar.windows, func(a, b window) int { return cmp.Compare(b.duration, a.duration) })
 	slices.SortFunc(calendar.freezes, func(a, b freeze) int { return a.start.Compare(b.start) })
 	return calendar, nil
 }
@@ -91,7 +101,7 @@ func parseWindow(spec v1alpha1.Window) (window, error) {
 	if duration <= 0 {
 		return window{}, fmt.Errorf("a duration of %q never opens the window; write one like 4h", spec.Duration)
 	}
-	return window{opens: opens, duration: duration}, nil
+	return window{opens: opens, recent: opens.within(duration), duration: duration}, nil
 }
 
 func parseFreeze(spec v1alpha1.Freeze) (freeze, error) {
@@ -127,18 +137,12 @@ func (c Calendar) frozen(at time.Time) bool {
 }
 
 func (c Calendar) inWindow(at time.Time) bool {
-	return len(c.windows) == 0 || c.windowEnd(at).After(at)
+	return len(c.windows) == 0 || slices.ContainsFunc(c.windows, func(w window) bool { return w.lastEnd(at).After(at) })
 }
 
-// windowEnd returns the latest end among the windows that are open at a time, or that time if none is.
-func (c Calendar) windowEnd(at time.Time) time.Time {
-	latest := at
-	for _, w := range c.windows {
-		if end := w.opens.Previous(at).Add(w.duration); end.After(latest) {
-			latest = end
-		}
-	}
-	return latest
+// lastEnd is after the given time only if the window is open then.
+func (w window) lastEnd(at time.Time) time.Time {
+	return w.recent.Previous(at).Add(w.duration)
 }
 
 // thaw returns the first time, from the given one on, that no freeze covers.
@@ -152,19 +156,14 @@ func (c Calendar) thaw(at time.Time) time.Time {
 }
 
 func (c Calendar) nextOpening(now time.Time) time.Time {
+	at, walk := c.thaw(now), newWalk(c.windows)
 	// Every round but the last passes a freeze, so this ends.
-	at := c.thaw(now)
-	for !c.inWindow(at) {
-		var earliest time.Time
-		for _, w := range c.windows {
-			earliest = earlier(earliest, w.opens.Next(at))
+	for len(c.windows) > 0 && !walk.extend(at).After(at) {
+		if at = c.thaw(walk.nextStart()); at.IsZero() || at.Sub(now) > closedHorizon {
+			break
 		}
-		if earliest.IsZero() {
-			return earliest
-		}
-		at = c.thaw(earliest)
 	}
-	return at
+	return earlier(at, kube.LastTime)
 }
 
 func (c Calendar) nextClosing(now time.Time) time.Time {
@@ -175,9 +174,9 @@ func (c Calendar) nextClosing(now time.Time) time.Time {
 	if len(c.windows) == 0 {
 		return nextFreeze
 	}
-	at := now
-	for range maxJoins {
-		end := c.windowEnd(at)
+	at, walk := now, newWalk(c.windows)
+	for walk.lookups < maxLookups && (nextFreeze.IsZero() || at.Before(nextFreeze)) {
+		end := walk.extend(at)
 		if !end.After(at) {
 			break
 		}

@@ -16,6 +16,7 @@ import (
 func TestCalendar(t *testing.T) {
 	saturdays := []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h", TimeZone: "Europe/Berlin"}}
 	holidays := []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "2027-01-04T00:00:00Z"}}
+	forGood := []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "9999-12-31T23:59:59Z"}}
 	for name, test := range map[string]struct {
 		maintenance *v1alpha1.Maintenance
 		now, want   string
@@ -26,6 +27,9 @@ func TestCalendar(t *testing.T) {
 		"at its end":         {&v1alpha1.Maintenance{Windows: saturdays}, "2026-12-12T05:00:00Z", "closed until 2026-12-19T01:00:00Z"},
 		"before a freeze":    {&v1alpha1.Maintenance{Freezes: holidays}, "2026-12-12T00:00:00Z", "open until 2026-12-20T00:00:00Z"},
 		"a freeze wins":      {&v1alpha1.Maintenance{Windows: saturdays, Freezes: holidays}, "2026-12-26T02:00:00Z", "frozen, and next opens at 2027-01-09T01:00:00Z"},
+		"frozen for good":    {&v1alpha1.Maintenance{Windows: saturdays, Freezes: forGood}, "2026-12-26T02:00:00Z", "frozen until further notice"},
+		"closed for good":    {&v1alpha1.Maintenance{Windows: saturdays, Freezes: forGood}, "2026-12-19T12:00:00Z", "closed until 9999-12-31T23:59:59Z"},
+		"a window of years":  {&v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "0 0 * FEB MON#5", Duration: "4000d"}}}, "2026-12-12T00:00:00Z", "open until 2027-02-11T00:00:00Z"},
 		"windows never part": {&v1alpha1.Maintenance{Windows: []v1alpha1.Window{{Schedule: "@daily", Duration: "1d"}}}, "2026-12-12T00:00:00Z", "open"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -34,13 +38,40 @@ func TestCalendar(t *testing.T) {
 	}
 }
 
+func FuzzCalendar(f *testing.F) {
+	f.Add("0 2 * * SAT", "4h", "0 0 29 2 *", "400d", "2026-12-20T00:00:00Z", "9999-12-31T23:59:59-08:00")
+	f.Add("*/2 * * * *", "1m", "1-59/2 1-23 * * *", "61s", "1798682400", "2027-01-04 00:00Z")
+	f.Fuzz(func(t *testing.T, first, firstLasts, second, secondLasts, start, end string) {
+		calendar, err := schedule.NewCalendar(&v1alpha1.Maintenance{
+			Windows: []v1alpha1.Window{
+				{Schedule: first, Duration: v1alpha1.Duration(firstLasts), TimeZone: "Europe/Berlin"}, {Schedule: second, Duration: v1alpha1.Duration(secondLasts)},
+			},
+			Freezes: []v1alpha1.Freeze{{Start: v1alpha1.Time(start), End: v1alpha1.Time(end)}},
+		})
+		if err != nil {
+			return
+		}
+		g, now := NewWithT(t), at("2026-12-26T02:00:00Z")
+		state := calendar.At(now)
+		if state.Open && state.Until.IsZero() {
+			state.Until = now.AddDate(1, 0, 0)
+		}
+		g.Expect(state.Until).To(BeTemporally(">", now))
+		g.Expect(state.Until.Year()).To(BeNumerically("<=", 9999))
+		for _, before := range []time.Time{now, now.Add(state.Until.Sub(now) / 2), state.Until.Add(-time.Nanosecond)} {
+			g.Expect(calendar.Open(before)).To(Equal(state.Open), "%s at %s", state, before)
+		}
+	})
+}
+
 func TestInvalidCalendarNamesTheEntry(t *testing.T) {
 	good := v1alpha1.Window{Schedule: "@daily", Duration: "1h"}
 	for message, maintenance := range map[string]v1alpha1.Maintenance{
-		`windows[1]: schedule "nightly" has 1 fields`: {Windows: []v1alpha1.Window{good, {Schedule: "nightly", Duration: "1h"}}},
-		`windows[0]: a duration of "0s" never opens`:  {Windows: []v1alpha1.Window{{Schedule: "@daily", Duration: "0s"}}},
-		`freezes[0]: start "2026-12-20" is not a`:     {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20", End: "2027-01-04T00:00:00Z"}}},
-		`is not after start`:                          {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "2026-01-04T00:00:00Z"}}},
+		`windows[1]: schedule "nightly" has 1 fields`:    {Windows: []v1alpha1.Window{good, {Schedule: "nightly", Duration: "1h"}}},
+		`windows[0]: a duration of "0s" never opens`:     {Windows: []v1alpha1.Window{{Schedule: "@daily", Duration: "0s"}}},
+		`freezes[0]: start "2026-12-20" is not a`:        {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20", End: "2027-01-04T00:00:00Z"}}},
+		`freezes[0]: end "2027010400" could be the date`: {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "2027010400"}}},
+		`is not after start`:                             {Freezes: []v1alpha1.Freeze{{Start: "2026-12-20T00:00:00Z", End: "2026-01-04T00:00:00Z"}}},
 	} {
 		t.Run(message, func(t *testing.T) {
 			NewWithT(t).Expect(schedule.NewCalendar(&maintenance)).Error().To(MatchError(ContainSubstring(message)))

@@ -38,7 +38,9 @@ func ParseCron(expression, timeZone string) (Cron, error) {
 
 // Next returns the first firing strictly after the given time.
 func (c Cron) Next(after time.Time) time.Time {
-	for wall := c.wallClock.Next(after.UTC().Add(c.offset(after))); !wall.IsZero(); wall = c.wallClock.Next(wall) {
+	// The library steps by seconds, so both searches start where its first step lands on a whole minute.
+	shown := after.UTC().Add(c.offset(after)).Truncate(time.Minute)
+	for wall := c.wallClock.Next(shown.Add(time.Minute - time.Second)); !wall.IsZero(); wall = c.wallClock.Next(wall) {
 		if firing := c.instant(wall); firing.After(after) {
 			return firing
 		}
@@ -50,12 +52,19 @@ func (c Cron) Next(after time.Time) time.Time {
 func (c Cron) Previous(atOrBefore time.Time) time.Time {
 	// After clocks go back, they have already shown a later time than they show now.
 	latestWall := atOrBefore.UTC().Add(max(c.offset(atOrBefore), c.offset(atOrBefore.Add(-day))))
-	for wall := c.wallClock.Prev(latestWall.Truncate(time.Minute).Add(time.Minute)); !wall.IsZero(); wall = c.wallClock.Prev(wall) {
+	for wall := c.wallClock.Prev(latestWall.Truncate(time.Minute).Add(time.Second)); !wall.IsZero(); wall = c.wallClock.Prev(wall) {
 		if firing := c.instant(wall); !firing.After(atOrBefore) {
 			return firing
 		}
 	}
 	return time.Time{}
+}
+
+// within returns a Cron that may give up on firings further away than a span. A rare one is costly to find.
+func (c Cron) within(span time.Duration) Cron {
+	limited := *c.wallClock
+	limited.MaxSearchYears = min(searchYears, 2+int(span/(365*day)))
+	return Cron{wallClock: &limited, zone: c.zone}
 }
 
 // instant returns the first moment at which the zone's clocks show wall, or jump over it.

@@ -20,7 +20,7 @@ func TestSpellings(t *testing.T) {
 			"0 2 * * SAT", "0 2 * * sat", "0 2 * * Saturday", "0 2 * * 6", "  0   2\t* * SAT\n", "00 02 * * SAT", "0 2 ? * SAT",
 			"0 2 * * SAT, SUN", "0 2 * * FRI - SUN", "0 2 * * FRI–SUN", "0 2 * * 5-7", "0 2 * december *", "0 2 * * SAT#L", "0 2-6/2 * * *",
 		},
-		"2026-12-27T00:00:00Z": {"0 0 * * 0", "0 0 * * 7", "0 0 * * SUN", "@weekly", "0 0 1,15 * SUN"},
+		"2026-12-27T00:00:00Z": {"0 0 * * 0", "0 0 * * 7", "0 0 * * SUN", "@weekly", "0 0 */1 * SUN"},
 		"2026-12-26T00:00:00Z": {"@daily", "@DAILY", " @midnight "},
 		"2026-12-25T13:00:00Z": {"@hourly"},
 		"2026-12-25T12:15:00Z": {"*/15 * * * *"},
@@ -59,6 +59,13 @@ func TestRefusedExpressions(t *testing.T) {
 		"0 0 30 2 *":                    "never fires",
 		"0 0 31 APR,JUN *":              "never fires",
 		"0 2 1-7 * SAT":                 "SAT#1",
+		"0 2 1-6 * SAT":                 "both a day of the month and a weekday",
+		"0 2 22-31 * SAT":               "both a day of the month and a weekday",
+		"0 2 1-7,15-21 * SAT":           "both a day of the month and a weekday",
+		"0 2 13 * FRI":                  "both a day of the month and a weekday",
+		"0 2 */2 * MON-FRI":             "both a day of the month and a weekday",
+		"0 2 L * SAT#1":                 "both a day of the month and a weekday",
+		"0 2 1 * 0-6":                   "both a day of the month and a weekday",
 		"0 2 8-14 * 2":                  "SAT#1",
 		strings.Repeat("1,", 200):       "at most 256 characters",
 	} {
@@ -81,7 +88,7 @@ func TestZones(t *testing.T) {
 	}
 	for zone, message := range map[string]string{
 		"Berlin": "is unknown", "UTC+2": "is unknown", "PST": "is unknown", "../../etc/passwd": "is unknown",
-		"Local": "where the controller runs", "EST": "daylight saving",
+		"Local": "where the controller runs", "EST": "daylight saving", "Etc/GMT+2": "sign reversed", "etc/gmt-10": "sign reversed",
 	} {
 		t.Run("refuses "+zone, func(t *testing.T) {
 			NewWithT(t).Expect(schedule.ParseCron("0 2 * * *", zone)).Error().
@@ -109,4 +116,22 @@ func TestDaylightSaving(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzCron(f *testing.F) {
+	f.Add("0 2 * * saturday", "Europe/Berlin", uint32(1798682400))
+	f.Add("*/7 22-3 L * ?", "Australia/Lord_Howe", uint32(1775314800))
+	f.Add("0 0 * FEB MON#5", "", uint32(1798682400))
+	f.Fuzz(func(t *testing.T, expression, zone string, seconds uint32) {
+		cron, err := schedule.ParseCron(expression, zone)
+		if err != nil {
+			return
+		}
+		g, now := NewWithT(t), time.Unix(int64(seconds), 0)
+		previous, next := cron.Previous(now), cron.Next(now)
+		g.Expect(previous).To(BeTemporally("<=", now))
+		g.Expect(next).To(BeTemporally(">", now))
+		g.Expect(cron.Next(previous)).To(Equal(next))
+		g.Expect(cron.Previous(next)).To(Equal(next))
+	})
 }

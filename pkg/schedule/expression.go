@@ -3,7 +3,6 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,9 +46,9 @@ func parseExpression(expression string) (*cron.SpecSchedule, error) {
 	if !ok {
 		return nil, fmt.Errorf("schedule %q names no time of day; %s", expression, fieldHelp)
 	}
-	if meansNthWeekday(text, spec) {
-		return nil, fmt.Errorf("schedule %q would fire on each of those seven days and also on every such weekday, because cron takes either; "+
-			`for the first Saturday of the month write "0 2 * * SAT#1"`, expression)
+	if namesBothDays(strings.Fields(text)) {
+		return nil, fmt.Errorf("schedule %q has both a day of the month and a weekday, which cron reads as either, not both; "+
+			`put * for one of them, or for the first Saturday of the month write "0 2 * * SAT#1"`, expression)
 	}
 	spec.Location = time.UTC
 	return spec, nil
@@ -96,12 +95,8 @@ func checkDialect(text string) error {
 	return nil
 }
 
-// meansNthWeekday recognizes "0 2 1-7 * SAT", which is written for one day a month and fires on ten.
-func meansNthWeekday(text string, spec *cron.SpecSchedule) bool {
-	fields := strings.Fields(text)
-	if len(fields) != 5 || fields[4] == "*" || fields[4] == "?" {
-		return false
-	}
-	const sevenDaysInARow = 0b1111111
-	return spec.Dom != 0 && spec.Dom>>bits.TrailingZeros64(spec.Dom) == sevenDaysInARow
+// namesBothDays recognizes the likes of "0 2 1-7 * SAT", which is written for one day a month and fires on ten.
+func namesBothDays(fields []string) bool {
+	anyDay := []string{"*", "?", "*/1"}
+	return len(fields) == 5 && !slices.Contains(anyDay, fields[2]) && !slices.Contains(anyDay, fields[4])
 }

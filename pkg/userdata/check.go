@@ -69,7 +69,7 @@ func (c *checker) checkPipe(pipe *parse.PipeNode) *Error {
 	// A method that took arguments would be a function that nothing meters.
 	for i, command := range pipe.Cmds {
 		if first := command.Args[0]; first.Type() != parse.NodeIdentifier && (i > 0 || len(command.Args) > 1) {
-			return invalid("%.60s is not a function, and takes no arguments", first)
+			return invalid("%.60s is not a function, and takes no arguments", first).withDelimsHint()
 		}
 	}
 	return nil
@@ -153,7 +153,7 @@ func unknownField(in reflect.Type, name string) *Error {
 		return invalid("unknown field .%s; inside range and with, write $.%s", name, name)
 	}
 	if len(names) == 0 {
-		return invalid("unknown field .%.60s; this value has no fields", name)
+		return invalid("unknown field .%.60s; this value has no fields", name).withDelimsHint()
 	}
-	return invalid("unknown field .%.60s; the fields are .%s", name, strings.Join(names, " ."))
+	return invalid("unknown field .%.60s; the fields are .%s", name, strings.Join(names, " .")).withDelimsHint()
 }

@@ -10,7 +10,11 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
-const maxCauseBytes = 600
+const (
+	maxCauseBytes = 600
+	// delimsHint is for any fault that another program's {{ }} could cause.
+	delimsHint = `if this text is meant for the node, choose other delimiters, as in "` + markerExample + ` delims=<%,%>"`
+)
 
 // Error is a fault that the owner of the EC2NodeClass has to fix. It never holds a Secret's value.
 type Error struct {
@@ -40,6 +44,11 @@ func (e *Error) at(line int) *Error {
 	located := *e
 	located.Line = line
 	return &located
+}
+
+func (e *Error) withDelimsHint() *Error {
+	e.Cause += "; " + delimsHint
+	return e
 }
 
 // quotesNoData reports whether the cause is made only of our own words, whatever the template computed.

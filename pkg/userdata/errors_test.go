@@ -58,6 +58,26 @@ func TestFaultsGiveTheLineAndCause(t *testing.T) {
 	}
 }
 
+func TestAnotherProgramsBracesGetTheHint(t *testing.T) {
+	for _, body := range []string{
+		"docker inspect --format '{{.State.Pid}}'", "docker inspect -f '{{json .Config}}'", "docker ps --format '{{.Label \"a\"}}'",
+		"{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", "{{ $labels.instance }}", "{{ v1.region | default('a b') }}", `{{ ds["a"] }}`, "{{}}",
+	} {
+		g := NewWithT(t)
+		g.Expect(faultOf(t, header+body, testNode(), nil).Error()).To(HaveSuffix(`as in "## template: karpenter delims=<%,%>"`), body)
+		g.Expect(render("## template: karpenter delims=<%,%>\n"+body, testNode(), nil)).To(HaveField("Text", body))
+	}
+}
+
+func TestWarnsOfMalformedOutputAndStillRenders(t *testing.T) {
+	g := NewWithT(t)
+	output, err := render(header+"#cloud-config\n# {{ .NodeTaints }}\na: *{{ secret \"a\" \"b\" }}\n", testNode(), secretOf("hunter2"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(output.UserData).To(HaveSuffix("*hunter2\n"))
+	g.Expect(output.Warnings).To(ConsistOf(And(HaveField("Reason", apis.ReasonUserDataMalformed),
+		HaveField("Message", And(ContainSubstring("is not valid YAML"), Not(ContainSubstring("hunter2")))))))
+}
+
 func TestSizeLimit(t *testing.T) {
 	g := NewWithT(t)
 	full := strings.Repeat("123456789012345\n", MaxBytes/16)

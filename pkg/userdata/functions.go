@@ -92,7 +92,7 @@ func checkFunction(name string) *Error {
 	if _, ok := sprigFunctions[name]; ok {
 		return invalid("function %q is not allowed; templates get only functions that are quick and deterministic, with no environment, network, clock or randomness", name)
 	}
-	return invalid("function %.60q is not defined; if this text is meant for the node, choose other delimiters, as in %q", name, markerExample+" delims=<%,%>")
+	return invalid("function %.60q is not defined", name).withDelimsHint()
 }
 
 func (f function) convertAll(args []any) ([]reflect.Value, error) {

@@ -73,7 +73,7 @@ func parseTemplate(userData string) (*Template, *Error) {
 	root := parse.New(rootName)
 	root.Mode = parse.SkipFuncCheck // the checker has more to say about a function that we do not offer
 	if _, err := root.Parse(body, m.left, m.right, t.trees); err != nil {
-		return nil, m.locate(err)
+		return nil, m.locate(err).withDelimsHint()
 	}
 	c := &checker{Template: t}
 	for _, name := range slices.Sorted(maps.Keys(t.trees)) {

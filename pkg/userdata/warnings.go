@@ -9,6 +9,7 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/bootformat"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 )
 
@@ -54,6 +55,13 @@ func (r *run) warnings(node Node, text string) (warnings []Warning) {
 	if unused := awsv1.UnmanagedKubeletFields(node.Kubelet); len(unused) > 0 && !r.Mentions("KubeletConfig") {
 		warnings = append(warnings, Warning{Reason: apis.ReasonUserDataKubeletSettingsUnused, Message: fmt.Sprintf(
 			"spec.kubelet sets %s, which only .KubeletConfig carries, and the template does not use it", strings.Join(unused, ", "))})
+	}
+	if fault := bootformat.Check(text); fault != nil {
+		message := fmt.Sprintf("line %d of the output %s", fault.Line, fault.Problem)
+		if fault.Detail != "" && !r.holdsSecret {
+			message += fmt.Sprintf(" (%.200s)", fault.Detail)
+		}
+		warnings = append(warnings, Warning{Reason: apis.ReasonUserDataMalformed, Message: message + "; nodes still get it, and may not join"})
 	}
 	return warnings
 }

@@ -6,151 +6,138 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
-	"sigs.k8s.io/yaml"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	strictjson "sigs.k8s.io/json"
 )
 
-const byteOrderMark = "\uFEFF"
+const (
+	// kubectlBuffer is how far kubectl looks for the brace that starts JSON, and how much of a line it reads at once.
+	kubectlBuffer = 4096
+	maxListDepth  = 4
+)
 
-// document is one YAML document or JSON value of a file, as JSON.
+// document is one object of a file, as JSON. The items of a list have the list's line.
 type document struct {
 	line int
 	json []byte
 }
 
-var (
-	documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
-	lineEndings   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	// Files that were concatenated keep their marks.
-	byteOrderMarks = regexp.MustCompile(`(?m)^` + byteOrderMark + `+`)
-)
-
-// decodeText takes UTF-8, and the UTF-16 that PowerShell's redirection writes.
+// decodeText takes what kubectl does: UTF-8, and the UTF-16 with a byte order mark that PowerShell writes.
+// kubectl replaces any other byte without a word.
 func decodeText(content []byte) (string, error) {
-	if order, ok := utf16Order(content); ok {
-		var err error
-		if content, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(content); err != nil {
-			return "", fmt.Errorf("decoding UTF-16, %w", err)
-		}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return "", fmt.Errorf("decoding text, %w", err)
 	}
-	text := byteOrderMarks.ReplaceAllString(lineEndings.Replace(string(content)), "")
 	number := 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", fmt.Errorf("line %d is not UTF-8 or UTF-16 text; save the file as UTF-8", number)
+	for line := range bytes.Lines(decoded) {
+		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", number)
 		}
 	}
-	return text, nil
+	return string(decoded), nil
 }
 
-// utf16Order goes by the byte order mark, or else by the zero half of a first character that is ASCII.
-func utf16Order(content []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(content) < 2:
-		return unicode.BigEndian, false
-	case bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || content[1] == 0:
-		return unicode.LittleEndian, true
-	default:
-		return unicode.BigEndian, bytes.HasPrefix(content, []byte{0xFE, 0xFF}) || content[0] == 0
-	}
-}
-
-// splitDocuments leaves out documents that name neither of our kinds, so that a fault in one of them stops nothing.
-// The reader in k8s.io/cli-runtime stops at such a fault, counts lines from the start of a document instead of the file,
-// and silently drops an object that no --- separates from the next.
+// splitDocuments returns the objects that kubectl would find, by its own decoder. That decoder has no limits, gives no
+// lines and passes over some text in silence, so the file is audited first.
 func splitDocuments(text string) ([]document, error) {
+	lines, err := audit(text)
+	if err != nil {
+		return nil, err
+	}
 	var documents []document
-	line, start := 1, 0
-	for _, boundary := range append(documentStart.FindAllStringIndex(text, -1), []int{len(text)}) {
-		section := text[start:boundary[0]]
-		if strings.Contains(section, nodeClassKind) || strings.Contains(section, nodePoolKind) {
-			parsed, err := parseSection(section, line)
-			if err != nil {
-				return nil, err
-			}
-			documents = append(documents, parsed...)
+	decoder := kubeyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), kubectlBuffer)
+	for _, line := range lines {
+		objects, err := nextObjects(decoder)
+		if err != nil {
+			return nil, fmt.Errorf("in the document at line %d, %w", line, err)
 		}
-		line, start = line+strings.Count(section, "\n"), boundary[0]
+		for _, object := range objects {
+			documents = append(documents, document{line: line, json: object})
+		}
+	}
+	if _, err := nextObjects(decoder); !errors.Is(err, io.EOF) {
+		return nil, errors.New("kubectl would fail on the text after the last object; remove it")
 	}
 	return documents, nil
 }
 
-func parseSection(section string, line int) ([]document, error) {
-	// YAML would read only the first of several JSON values, and does not know all of JSON's escapes.
-	if trimmed := strings.TrimSpace(section); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
-		values, err := parseJSON(section, line)
-		if err == nil || strings.Contains(section, `"kind"`) {
-			return values, err
+func nextObjects(decoder *kubeyaml.YAMLOrJSONDecoder) ([][]byte, error) {
+	var value runtime.RawExtension
+	for len(value.Raw) == 0 {
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
 		}
 	}
-	// A repeated key is most often a missing ---, which would hide an object. Beside a merge key it is an override.
-	toJSON := yaml.YAMLToJSONStrict
-	if strings.Contains(section, "<<:") {
-		toJSON = yaml.YAMLToJSON
-	}
-	converted, err := toJSON([]byte(section))
+	return flatten(value.Raw, 0)
+}
+
+// flatten returns an object, or the items of a list.
+func flatten(encoded []byte, depth int) ([][]byte, error) {
+	object, err := decodeObject(encoded)
 	if err != nil {
-		// Parse again at its place in the file, for the line numbers.
-		section = strings.Repeat("\n", line-1) + section
-		_, err = toJSON([]byte(section))
-		return nil, explainYAML(section, err)
+		return nil, err
 	}
-	return []document{{line: line, json: converted}}, nil
-}
-
-var (
-	repeatedKey = regexp.MustCompile(`line (\d+): key (".*") already set`)
-	// pastedIn is what editors and web pages leave in YAML, which the parser cannot name.
-	pastedIn = []struct {
-		sign *regexp.Regexp
-		fix  string
-	}{
-		{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
-		{regexp.MustCompile(`(?m)^\t`), "is indented with a tab; use spaces"},
-		{regexp.MustCompile(`(?m)^ *(\w+:)?\x{A0}`), "has a no-break space; use an ordinary one"},
+	if _, hasItems := object.Object["items"]; !hasItems && object.GetKind() != "List" {
+		return [][]byte{encoded}, nil
 	}
-)
-
-func explainYAML(text string, err error) error {
-	if match := repeatedKey.FindStringSubmatch(err.Error()); match != nil {
-		return fmt.Errorf("line %s repeats the key %s; remove one, or put --- between objects", match[1], match[2])
+	if depth >= maxListDepth {
+		return nil, fmt.Errorf("lists nest more than %d deep", maxListDepth)
 	}
-	// For some faults the parser gives the line before.
-	cause := strings.Replace(strings.TrimPrefix(err.Error(), "yaml: "), "line ", "near line ", 1)
-	for _, pasted := range pastedIn {
-		if at := pasted.sign.FindStringIndex(text); at != nil {
-			return fmt.Errorf("not valid YAML: line %d %s (%s)", 1+strings.Count(text[:at[0]], "\n"), pasted.fix, cause)
-		}
+	items, err := itemsOf(object, encoded)
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Errorf("not valid YAML: %s", cause)
-}
-
-func parseJSON(section string, line int) ([]document, error) {
-	var documents []document
-	decoder := json.NewDecoder(strings.NewReader(section))
-	for start := 0; ; {
-		var value json.RawMessage
-		err := decoder.Decode(&value)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
+	var objects [][]byte
+	for i, item := range items {
+		var inner [][]byte
+		if encoded, err = json.Marshal(item.Object); err == nil {
+			inner, err = flatten(encoded, depth+1)
 		}
 		if err != nil {
-			return nil, explainJSON(section[start:], line)
+			return nil, fmt.Errorf("in items[%d], %w", i, err)
 		}
-		end := int(decoder.InputOffset())
-		line += strings.Count(section[start:end], "\n")
-		documents, start = append(documents, document{line: line - bytes.Count(value, []byte("\n")), json: value}), end
+		objects = append(objects, inner...)
 	}
+	return objects, nil
 }
 
-func explainJSON(text string, line int) error {
-	err := json.Unmarshal([]byte(text), new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line += strings.Count(text[:min(int(syntax.Offset), len(text))], "\n")
+func decodeObject(encoded []byte) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	repeated, err := strictjson.UnmarshalStrict(encoded, &object.Object, strictjson.DisallowDuplicateFields)
+	switch {
+	case bytes.HasPrefix(encoded, []byte("[")):
+		return nil, errors.New("kubectl takes no bare array; put --- between the objects, or make them the items of a List")
+	case !bytes.HasPrefix(encoded, []byte("{")):
+		return nil, errors.New("the text is not a Kubernetes object; remove it, or start its lines with #")
+	case err != nil:
+		return nil, err
+	case len(repeated) > 0:
+		return nil, fmt.Errorf("there is a %w; remove one", repeated[0])
+	case object.GetKind() == "" || object.GetAPIVersion() == "":
+		return nil, errors.New("apiVersion or kind is missing; spell both so, or leave out what is not a Kubernetes object")
+	case object.GroupVersionKind().Version == "":
+		return nil, fmt.Errorf("apiVersion is %.60q; write GROUP/VERSION", object.GetAPIVersion())
 	}
-	return fmt.Errorf("not valid JSON: line %d: %w", line, err)
+	return object, nil
+}
+
+// itemsOf gives the items of a NodePoolList or its like their kind, as kubectl does.
+func itemsOf(object *unstructured.Unstructured, encoded []byte) ([]unstructured.Unstructured, error) {
+	if _, hasSpec := object.Object["spec"]; hasSpec {
+		return nil, fmt.Errorf("the %s has items, so kubectl would take it for a list and drop its spec; remove or indent them", object.GetKind())
+	}
+	decoded, _, err := unstructured.UnstructuredJSONScheme.Decode(encoded, nil, nil)
+	list, isList := decoded.(*unstructured.UnstructuredList)
+	if err != nil || !isList {
+		return nil, fmt.Errorf("the %s needs items, each of them an object", object.GetKind())
+	}
+	return list.Items, nil
 }

@@ -1,8 +1,7 @@
 package preview
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,17 +12,23 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	strictjson "sigs.k8s.io/json"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	_ "sigs.k8s.io/karpenter/pkg/apis/v1alpha1" // Adds NodeOverlay to the scheme.
+
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
+	_ "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1" // Adds our kinds to the scheme.
 )
 
 const (
 	nodeClassKind = "EC2NodeClass"
 	nodePoolKind  = "NodePool"
 
-	maxFileBytes = 32 << 20
-	maxListDepth = 4
+	nodeClassGroup = "karpenter.k8s.aws"
+	nodePoolGroup  = "karpenter.sh"
 )
 
 // Manifests is the EC2NodeClasses and NodePools in a user's files. The zero value has none.
@@ -33,13 +38,14 @@ type Manifests struct {
 }
 
 // Read adds the objects in one file, and ignores those of other kinds.
+// What kubectl would refuse to read, or would drop without a word, is an error.
 func (m *Manifests) Read(file io.Reader) error {
 	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return err
 	}
 	if len(content) > maxFileBytes {
-		return fmt.Errorf("it is over the limit of %d MiB; pass only the EC2NodeClass and its NodePool", maxFileBytes>>20)
+		return fmt.Errorf("it is over the limit of %d MiB; %s", maxFileBytes>>20, passLess)
 	}
 	text, err := decodeText(content)
 	if err != nil {
@@ -53,47 +59,55 @@ func (m *Manifests) Read(file io.Reader) error {
 		m.classes, m.pools = map[string]*awsv1.EC2NodeClass{}, map[string]*karpv1.NodePool{}
 	}
 	for _, d := range documents {
-		if err := m.add(d.json, 0); err != nil {
+		if err := m.add(d.json); err != nil {
 			return fmt.Errorf("in the document at line %d, %w", d.line, err)
 		}
 	}
 	return nil
 }
 
-func (m *Manifests) add(encoded []byte, depth int) error {
-	var header struct {
-		APIVersion, Kind string
-		Items            []json.RawMessage
+func (m *Manifests) add(encoded []byte) error {
+	object, err := decodeObject(encoded)
+	if err != nil {
+		return err
 	}
-	// What does not fit the header is not an object, and is passed over like any other kind.
-	if bytes.HasPrefix(encoded, []byte("[")) {
-		_ = json.Unmarshal(encoded, &header.Items)
-	} else {
-		_ = json.Unmarshal(encoded, &header)
-	}
+	kind := object.GroupVersionKind()
 	switch {
-	case header.Kind == nodeClassKind:
-		return addObject(m.classes, &awsv1.EC2NodeClass{}, encoded, header.Kind, header.APIVersion, "karpenter.k8s.aws")
-	case header.Kind == nodePoolKind:
-		return addObject(m.pools, &karpv1.NodePool{}, encoded, header.Kind, header.APIVersion, "karpenter.sh")
-	case depth > maxListDepth:
-		return fmt.Errorf("lists nest more than %d deep", maxListDepth)
+	case strings.EqualFold(kind.Kind, nodeClassKind):
+		return addObject(m.classes, &awsv1.EC2NodeClass{}, encoded, object, nodeClassKind, nodeClassGroup)
+	case strings.EqualFold(kind.Kind, nodePoolKind) && !isAnotherProjects(object):
+		return errors.Join(checkLabels(object), addObject(m.pools, &karpv1.NodePool{}, encoded, object, nodePoolKind, nodePoolGroup))
+	case slices.Contains([]string{nodeClassGroup, nodePoolGroup, apis.Group}, kind.Group) && (!scheme.Scheme.Recognizes(kind) || strings.HasSuffix(kind.Kind, "List")):
+		return fmt.Errorf("%.60s has no kind %.60q; check the spelling of both", object.GetAPIVersion(), kind.Kind)
 	}
-	for _, item := range header.Items {
-		if err := m.add(item, depth+1); err != nil {
-			return err
+	return nil
+}
+
+// isAnotherProjects tells a NodePool that is not Karpenter's from one with a mistyped apiVersion.
+func isAnotherProjects(pool *unstructured.Unstructured) bool {
+	group := strings.ToLower(pool.GroupVersionKind().Group)
+	_, hasClass, _ := unstructured.NestedFieldNoCopy(pool.Object, "spec", "template", "spec", "nodeClassRef")
+	return !hasClass && strings.Contains(group, ".") && !strings.Contains(group, "karpenter")
+}
+
+// checkLabels refuses a null, which would be decoded here as an empty value.
+func checkLabels(pool *unstructured.Unstructured) error {
+	labels, _, _ := unstructured.NestedMap(pool.Object, "spec", "template", "metadata", "labels")
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if labels[key] == nil {
+			return fmt.Errorf(`the NodePool's label %.60q has no value, so Kubernetes would drop it; give it one, or ""`, key)
 		}
 	}
 	return nil
 }
 
 // addObject is as strict as kubectl apply: a misspelt field would otherwise give a preview of something else.
-func addObject[T client.Object](known map[string]T, object T, encoded []byte, kind, apiVersion, group string) error {
-	if apiVersion != group+"/v1" {
-		if apiVersion != "" && !strings.HasPrefix(apiVersion, "karpenter.") {
-			return nil // another project's kind of the same name
-		}
-		return fmt.Errorf("the %s has apiVersion %q; write %s/v1", kind, apiVersion, group)
+func addObject[T client.Object](known map[string]T, object T, encoded []byte, written *unstructured.Unstructured, kind, group string) error {
+	if written.GetKind() != kind {
+		return fmt.Errorf("the kind is %q; write %s", written.GetKind(), kind)
+	}
+	if written.GetAPIVersion() != group+"/v1" {
+		return fmt.Errorf("the %s has apiVersion %.60q; write %s/v1", kind, written.GetAPIVersion(), group)
 	}
 	unknown, err := strictjson.UnmarshalStrict(encoded, object)
 	if err := errors.Join(append(unknown, err)...); err != nil {
@@ -146,8 +160,13 @@ func (m *Manifests) choosePool(poolName, className string) (*awsv1.EC2NodeClass,
 	return m.classes[classOf(pool)], pool, nil
 }
 
+// classOf never gives an EC2NodeClass's name for a class of another kind.
 func classOf(pool *karpv1.NodePool) string {
-	return lo.FromPtr(pool.Spec.Template.Spec.NodeClassRef).Name
+	ref := lo.FromPtr(pool.Spec.Template.Spec.NodeClassRef)
+	if cmp.Or(ref.Group, nodeClassGroup) != nodeClassGroup || cmp.Or(ref.Kind, nodeClassKind) != nodeClassKind {
+		return ref.Kind + "." + ref.Group + "/" + ref.Name
+	}
+	return ref.Name
 }
 
 func names[T client.Object](objects map[string]T) string {

@@ -46,6 +46,38 @@ func TestShowsUpstreamsMerge(t *testing.T) {
 	NewWithT(t).Expect(run(t, Request{}, file)).Error().To(MatchError(ContainSubstring("amiFamily AL2023 needs the cluster endpoint")))
 }
 
+func TestPrintsTheSameEveryTime(t *testing.T) {
+	const kubelet = `
+  kubelet:
+    systemReserved: {pid: "9", memory: 1Gi, cpu: "1"}
+    kubeReserved: {pid: "9", memory: 1Gi, cpu: "1"}
+    evictionHard: {nodefs.available: 5%, memory.available: 5%}
+    evictionSoft: {nodefs.available: 9%, memory.available: 9%}
+    evictionSoftGracePeriod: {nodefs.available: 1m, memory.available: 1m}`
+	const own = `# --system-reserved="pid=1,cpu=1"`
+	for _, family := range families {
+		t.Run(family, func(t *testing.T) {
+			g, request := NewWithT(t), Request{ClusterEndpoint: "https://a.example"}
+			file := strings.Replace(withBody(own), "Custom", family+kubelet, 1) +
+				"      taints: [{key: b, effect: NoSchedule}, {key: a, effect: NoSchedule}]\n" +
+				"      requirements: [{key: size, operator: In, values: [s, m, l]}, {key: rack, operator: Exists}]\n"
+			first, err := run(t, request, file)
+			g.Expect(err).NotTo(HaveOccurred())
+			for range 20 {
+				g.Expect(run(t, request, file)).To(Equal(first))
+			}
+			if family == "AL2" {
+				g.Expect(first.UserData).To(And(ContainSubstring(own), ContainSubstring(`--system-reserved="cpu=1,memory=1Gi,pid=9"`)))
+			}
+		})
+	}
+}
+
+func TestWarnsOfOutputThatItsReaderWouldRefuse(t *testing.T) {
+	NewWithT(t).Expect(run(t, Request{}, withBody(`#!/bin/bash{{ "\r" }}`))).To(And(
+		HaveField("UserData", "#!/bin/bash\r\n"), HaveField("Warnings", ContainElement(ContainSubstring("line 1 of the output ends in a carriage return")))))
+}
+
 func TestShowsTheCauseThatTheControllerWithholds(t *testing.T) {
 	file := strings.Replace(withBody(`motd = {{ secret "a" "b" }}`), "Custom", "Bottlerocket", 1)
 	NewWithT(t).Expect(run(t, Request{ClusterEndpoint: "https://a.example"}, file)).Error().To(MatchError(ContainSubstring("toml")))

@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
@@ -146,7 +148,22 @@ func (r Renderer) Merge(ctx context.Context, launch Launch, rendering Rendering)
 			"spec.userData renders to %d bytes with Karpenter's %s bootstrap added, and EC2's limit is %d; fetch large files at boot instead",
 			len(merged), family, userdata.MaxBytes)}
 	}
+	switch groups[0].UserData.(type) {
+	case bootstrap.EKS, bootstrap.Windows:
+		return sortKubeletMaps(string(merged)), nil
+	}
 	return string(merged), nil
+}
+
+var kubeletMap = regexp.MustCompile(`--(?:system-reserved|kube-reserved|eviction-hard|eviction-soft|eviction-soft-grace-period)="[^"]*"`)
+
+// sortKubeletMaps orders the entries that upstream writes in Go's random order. Its flags follow the user's text.
+func sortKubeletMaps(script string) string {
+	start := max(0, strings.LastIndex(script, "--kubelet-extra-args '"), strings.LastIndex(script, "-KubeletExtraArgs '"))
+	return script[:start] + kubeletMap.ReplaceAllStringFunc(script[start:], func(flag string) string {
+		name, entries, _ := strings.Cut(strings.TrimSuffix(flag, `"`), `"`)
+		return name + `"` + strings.Join(slices.Sorted(strings.SplitSeq(entries, ",")), ",") + `"`
+	})
 }
 
 func withUserData(nodeClass *awsv1.EC2NodeClass, userData *string) *awsv1.EC2NodeClass {

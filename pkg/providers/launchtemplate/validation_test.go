@@ -98,6 +98,7 @@ func TestValidation(t *testing.T) {
 		"architecture among two":   {userData: amd64Only, pools: []karpv1.NodePool{without}, event: "without " + apis.ReasonUserDataRenderFailed},
 		"the only architecture":    {userData: amd64Only, pools: []karpv1.NodePool{newPool("p", nil, require(corev1.LabelArchStable, "arm64"))}, reason: apis.ReasonUserDataRequirementFailed},
 		"no taint":                 {userData: marker + "{{ .NodeLabels }}", event: "class " + apis.ReasonUserDataTaintMissing},
+		"malformed output":         {userData: marker + "#!/bin/sh\r\n{{ .NodeTaints }}", event: "class " + apis.ReasonUserDataMalformed},
 		"fields without a marker":  {userData: "{{ .NodeLabels }}", event: "class " + apis.ReasonUserDataMarkerMissing},
 		"plain text with no taint": {userData: "#!/bin/sh"},
 	} {

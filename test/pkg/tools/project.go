@@ -15,6 +15,9 @@ import (
 // BinVariable names a directory that already holds this project's programs, as "make build" leaves them.
 const BinVariable = "SANDBOX_BIN"
 
+// toolchain is the Makefile's, so that the sandbox works outside make whatever Go is installed, and shares its build cache.
+const toolchain = "go1.27.3"
+
 // Upstream's modules.
 const (
 	ProviderModule = "github.com/aws/karpenter-provider-aws"
@@ -99,7 +102,7 @@ func goBuild(ctx context.Context, module, destination, pkg string, linkerFlags .
 func goCommand(ctx context.Context, module string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = module
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOTOOLCHAIN="+toolchain)
 	return cmd
 }
 

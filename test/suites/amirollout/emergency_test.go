@@ -21,9 +21,11 @@ var _ = Describe("The emergency exit", func() {
 	It("hurries a release through a freeze, keeps it out whatever Git does, and lets it back in", func() {
 		f, stable := newFixture("emergency", "al2023@latest"), env.AWS.Recommended(simaws.AL2023)
 		f.policy.Spec.MinimumAge, f.policy.Spec.Blocked = "3d", []v1alpha1.ImagePattern{"v20200101"}
-		f.policy.Spec.Maintenance = &v1alpha1.Maintenance{Freezes: []v1alpha1.Freeze{{
-			Start: v1alpha1.Time(words.Time(time.Now().Add(-time.Hour))), End: v1alpha1.Time(words.Time(time.Now().Add(24 * time.Hour))),
-		}}}
+		// The next window is in the year 10000, which no status can hold.
+		f.policy.Spec.Maintenance = &v1alpha1.Maintenance{
+			Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h"}},
+			Freezes: []v1alpha1.Freeze{{Start: v1alpha1.Time(words.Time(time.Now().Add(-time.Hour))), End: "9999-12-31T23:59:59Z"}},
+		}
 		pool := f.pool("main", 1)
 		f.start(pool)
 		next := publish(simaws.ReleaseOptions{})

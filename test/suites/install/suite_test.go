@@ -23,6 +23,7 @@ var _ = BeforeSuite(func() {
 
 // Each part starts from what the one before it left.
 var _ = Describe("A user", Ordered, func() {
+	Describe("types the commands", describeCommands)
 	Describe("installs the chart", describeChart)
 	Describe("follows the manual", describeManual)
 	Describe("looks, and leaves", describePlugin)

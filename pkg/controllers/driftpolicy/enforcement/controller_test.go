@@ -176,6 +176,19 @@ func TestALaterPolicyReportsAConflictAndForcesNothing(t *testing.T) {
 	s.Expect(s.deleted()).To(BeEmpty())
 }
 
+func TestAFreezeUntilFurtherNotice(t *testing.T) {
+	s := newScene(t, interceptor.Funcs{})
+	s.Edit(s.policy, func() {
+		s.policy.Spec.Maintenance = &v1alpha1.Maintenance{
+			Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h"}},
+			Freezes: []v1alpha1.Freeze{{Start: "2026-01-01T00:00:00Z", End: "9999-12-31T23:59:59Z"}},
+		}
+	})
+	s.after(0)
+	s.Expect(s.policy.Status.Maintenance).To(Equal("Frozen"))
+	s.Expect(s.policy.Status.NextWindow.MarshalJSON()).To(BeEquivalentTo(`"9999-12-31T23:59:59Z"`))
+}
+
 func TestAnUnchangedStatusIsNotWrittenAgain(t *testing.T) {
 	for name, maintenance := range map[string]v1alpha1.Maintenance{
 		"a window":                           {Windows: []v1alpha1.Window{{Schedule: "0 2 * * SAT", Duration: "4h", TimeZone: "Europe/Berlin"}}},

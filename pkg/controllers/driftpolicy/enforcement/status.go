@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/kube"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
@@ -28,7 +29,7 @@ func (p *pass) summarize(clk clock.Clock) {
 	s.ObservedGeneration = p.object.Generation
 	s.Maintenance = maintenanceOf(p.policy.Maintenance(p.now))
 	// The API server keeps whole seconds, so a finer time would differ from the stored one on every pass.
-	s.NextWindow = lo.EmptyableToPtr(metav1.NewTime(p.policy.NextWindow(p.now).Add(time.Second - 1).Truncate(time.Second)))
+	s.NextWindow = lo.EmptyableToPtr(kube.Stamp(p.policy.NextWindow(p.now).Add(time.Second - 1).Truncate(time.Second)))
 	s.DriftCounts = v1alpha1.DriftCounts{}
 	for _, pool := range s.NodePools {
 		s.Drifted += pool.Drifted
