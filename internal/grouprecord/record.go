@@ -38,15 +38,15 @@ type Record struct {
 type group struct {
 	v1alpha1.NodeGroupReference `json:",inline"`
 
-	CurrentAMI      string                `json:"currentAMI,omitempty"`
-	LastGoodAMI     string                `json:"lastGoodAMI,omitempty"`
-	EarlierGoodAMIs []string `json:"earlierGoodAMIs,omitempty"`
-	LaunchHook      bool                  `json:"launchHook,omitempty"`
-	TerminationHook bool                  `json:"terminationHook,omitempty"`
-	Change          *v1alpha1.ImageChange `json:"change,omitempty"`
-	Roll            *v1alpha1.GroupRoll   `json:"roll,omitempty"`
-	Failure         *v1alpha1.RollFailure `json:"failure,omitempty"`
-	LastUpdate *v1alpha1.UpdateTiming `json:"lastUpdate,omitempty"`
+	CurrentAMI      string                 `json:"currentAMI,omitempty"`
+	LastGoodAMI     string                 `json:"lastGoodAMI,omitempty"`
+	EarlierGoodAMIs []string               `json:"earlierGoodAMIs,omitempty"`
+	LaunchHook      bool                   `json:"launchHook,omitempty"`
+	TerminationHook bool                   `json:"terminationHook,omitempty"`
+	Change          *v1alpha1.ImageChange  `json:"change,omitempty"`
+	Roll            *v1alpha1.GroupRoll    `json:"roll,omitempty"`
+	Failure         *v1alpha1.RollFailure  `json:"failure,omitempty"`
+	LastUpdate      *v1alpha1.UpdateTiming `json:"lastUpdate,omitempty"`
 }
 
 // New returns the record of a status that the binding has, or is about to have.

@@ -21,10 +21,10 @@ type Group struct {
 	// Tags are those of the group itself. A managed node group does not share its tags with its Auto Scaling group.
 	Tags map[string]string
 	// Size is that of the Auto Scaling group, which is what launches. EKS's own view of it is Managed.Size.
-	Size               Size
-	Instances          []Instance
+	Size      Size
+	Instances []Instance
 	// Zones is the number of availability zones that the group may launch in.
-	Zones int32
+	Zones              int32
 	SuspendedProcesses []string
 	// Deleting is set while AWS deletes the group.
 	Deleting bool

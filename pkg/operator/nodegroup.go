@@ -36,7 +36,7 @@ func newNodeGroupBindings(ctx context.Context, a *assembly) (feature, error) {
 			Self:          types.NamespacedName{Namespace: os.Getenv("SYSTEM_NAMESPACE"), Name: os.Getenv("HOSTNAME")},
 			PollInterval:  a.options.NodeGroupPollInterval,
 
-DeregistrationDelay: a.options.DeregistrationDelay,
+			DeregistrationDelay: a.options.DeregistrationDelay,
 		})), nil
 	}}, nil
 }

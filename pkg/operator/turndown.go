@@ -61,7 +61,7 @@ func newTurndown(ctx context.Context, a *assembly) (feature, error) {
 		},
 		PollInterval: a.options.NodeGroupPollInterval,
 
-DeregistrationDelay: a.options.DeregistrationDelay,
+		DeregistrationDelay: a.options.DeregistrationDelay,
 	})
 	return feature{
 		editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {

@@ -235,9 +235,9 @@ func TestDriftNeverClaimsToReplaceAManagedNodeGroup(t *testing.T) {
 		code          int
 		annotated     bool
 	}{
-		"managed only":            {before: groups{managed}, code: 1},
-		"found to be managed":     {after: groups{managed}, code: 1, annotated: true},
-		"beside one that is not":  {before: groups{managed, selfManaged}, after: groups{managed, selfManaged}, annotated: true},
+		"managed only":           {before: groups{managed}, code: 1},
+		"found to be managed":    {after: groups{managed}, code: 1, annotated: true},
+		"beside one that is not": {before: groups{managed, selfManaged}, after: groups{managed, selfManaged}, annotated: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, c, binding := NewWithT(t), driftfixture.New(interceptor.Funcs{}), selfManagedBinding()

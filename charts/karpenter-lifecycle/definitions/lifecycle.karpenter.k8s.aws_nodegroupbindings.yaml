@@ -546,6 +546,13 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    earlierGoodAMIs:
+                      description: EarlierGoodAMIs were LastGoodAMI before, the latest
+                        first. One takes its place if it is rolled back.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     failure:
                       description: Failure is why the last roll did not finish.
                       properties:
@@ -595,6 +602,24 @@ spec:
                       description: LastGoodAMI is what the group returns to if a new
                         image fails.
                       type: string
+                    lastUpdate:
+                      description: LastUpdate is how long the binding's last successful
+                        EKS update took. Editing the spec clears it.
+                      properties:
+                        batches:
+                          description: Batches is the number of times that it drained
+                            maxUnavailable nodes.
+                          format: int32
+                          type: integer
+                        minutes:
+                          description: Minutes is the time from its start until the
+                            binding saw its end.
+                          format: int32
+                          type: integer
+                      required:
+                      - batches
+                      - minutes
+                      type: object
                     launchHook:
                       description: LaunchHook is set while our launch lifecycle hook
                         may be on the group.
@@ -634,6 +659,10 @@ spec:
                           type: boolean
                         id:
                           description: ID is AWS's. It is unset until AWS has answered.
+                          type: string
+                        lateInstance:
+                          description: LateInstance was launched by an EKS update,
+                            and was not a Ready Node 10 minutes later.
                           type: string
                         maxHealthyPercentage:
                           description: MaxHealthyPercentage is the refresh's preference

@@ -128,8 +128,8 @@ func TestAScaleInIsDrainedAndOtherHooksAreLeftAlone(t *testing.T) {
 
 func TestAnEmptyNodeWaitsForItsLoadBalancersAndVolumesWithinTheTimeout(t *testing.T) {
 	for title, tc := range map[string]struct{ detachAfter, keptFor time.Duration }{
-		"load balancers":              {0, time.Minute},
-		"a volume":                    {7 * time.Minute, 7 * time.Minute},
+		"load balancers":               {0, time.Minute},
+		"a volume":                     {7 * time.Minute, 7 * time.Minute},
 		"a volume that never detaches": {time.Hour, 10 * time.Minute},
 	} {
 		t.Run(title, func(t *testing.T) {

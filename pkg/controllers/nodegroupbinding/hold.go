@@ -37,7 +37,9 @@ func (c *Controller) holdAll(ctx context.Context, bindings []*v1alpha1.NodeGroup
 	return reconcile.Result{RequeueAfter: lo.Ternary(len(bindings) > 0, retryInterval, 0)}
 }
 
-func hooked(entry v1alpha1.NodeGroupStatus) bool { return entry.LaunchHook || entry.TerminationHook != "" }
+func hooked(entry v1alpha1.NodeGroupStatus) bool {
+	return entry.LaunchHook || entry.TerminationHook != ""
+}
 
 // retrying is what the metrics say of a binding whose own status cannot.
 func retrying(binding *v1alpha1.NodeGroupBinding) *v1alpha1.NodeGroupBinding {

@@ -88,7 +88,7 @@ func newWorld(t *testing.T) *world {
 		WithT: NewWithT(t), ctx: logr.NewContext(t.Context(), logr.Discard()), clock: clocktesting.NewFakeClock(time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC)),
 		floors: map[string]int{}, neverJoins: func(aws.Instance) bool { return false }, onWrite: func() {}, runPods: func() {},
 		unreadable: func(client.ObjectList) error { return nil },
-		policies: &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
+		policies:   &store[*v1alpha1.AMIPolicy]{}, schedules: &store[*v1alpha1.TurndownSchedule]{},
 	}
 	w.kube = w.newAPIServer()
 	var err error

@@ -29,7 +29,7 @@ var (
 	transientCodes = []string{codeResourceContention, codeRefreshInProgress, codeScalingInProgress, codeResourceInUse}
 	// launchCheckDenial is in Auto Scaling's words or in EKS's.
 	launchCheckDenial = regexp.MustCompile(`(?i)not authorized to (use|launch instances with this) launch template`)
-	assumedRole = regexp.MustCompile(`:assumed-role/([^/\s]+)/`)
+	assumedRole       = regexp.MustCompile(`:assumed-role/([^/\s]+)/`)
 )
 
 // explain adds the command that fixes a denial. The script names the launch templates and roles that the groups have now.

@@ -156,7 +156,7 @@ func newManagedGroup(in *ekstypes.Nodegroup, backing nodegroup.Group) nodegroup.
 			Issues: lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string {
 				return fmt.Sprintf("%s: %s", i.Code, aws.ToString(i.Message))
 			}),
-			IssueCodes: lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string { return string(i.Code) }),
+			IssueCodes:        lo.Map(lo.FromPtr(in.Health).Issues, func(i ekstypes.Issue, _ int) string { return string(i.Code) }),
 			Size:              size,
 			AMIType:           string(in.AmiType),
 			KubernetesVersion: aws.ToString(in.Version),
