@@ -51,10 +51,12 @@ upstream-e2etests: build ## Run upstream's own suites; ARGS=-help lists the opti
 chaos: build ## Run all features together under faults, from 50 seeds; ARGS=-help lists the options
 	SANDBOX_BIN=bin go run ./test/chaos $(ARGS)
 
+# go test -fuzz would first compile all of Karpenter again, with coverage. This instruments only the parser's package.
 fuzz: ## Fuzz each of our parsers for FUZZ_TIME, by default 15s; FUZZ=REGEXP chooses some
 	@grep -rE --include='*_test.go' -o '^func Fuzz[A-Za-z]+' internal pkg | grep -E '$(or $(FUZZ),.)' | while IFS=': ' read -r file _ target; do \
-		echo "$$target in $${file%/*}"; \
-		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZ_TIME),15s) "./$${file%/*}" || exit; \
+		package=$${file%/*}; echo "$$target in $$package"; \
+		go test -vet=off -count=1 -timeout 0 -ldflags '$(LDFLAGS)' -gcflags -d=libfuzzer -run '^$$' -v "./$$package" -args -test.fuzz "^$$target\$$" \
+			-test.fuzztime $(or $(FUZZ_TIME),15s) -test.fuzzcachedir "$$(go env GOCACHE)/fuzz/karpenter-lifecycle/$$package" || exit; \
 	done
 
 bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES sets the size

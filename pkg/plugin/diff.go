@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -62,9 +61,14 @@ The exit code is 0 with no differences, 1 with some, and 2 after an error.`,
 }
 
 func (s *session) diff(ctx context.Context, paths []string, options dryrun.Options) (inspect.Impact, error) {
-	objects, err := readObjects(paths, s.In)
+	manifests, err := readManifests(paths, s.In)
 	if err != nil {
 		return inspect.Impact{}, err
+	}
+	objects := manifests.AsWritten()
+	// A wrong path must not pass for a change that replaces nothing.
+	if len(objects) == 0 {
+		return inspect.Impact{}, errors.New("the input has no EC2NodeClass or NodePool; pass their files, or the directory that they are directly in")
 	}
 	kube, err := s.connect()
 	if err != nil {
@@ -84,27 +88,9 @@ func (s *session) diff(ctx context.Context, paths []string, options dryrun.Optio
 	if err != nil {
 		return inspect.Impact{}, fmt.Errorf("reading kubeconfig, %w", err)
 	}
-	// The reader lets an object appear twice if both are the same.
-	proposal := cluster.Propose(lo.UniqBy(edits, func(edit inspect.Edit) string { return edit.Target }), base64.StdEncoding.EncodeToString(ca))
+	proposal := cluster.Propose(edits, base64.StdEncoding.EncodeToString(ca))
 	request := preview.Request{ClusterEndpoint: exampleEndpoint, KubernetesVersion: cmp.Or(cluster.KubernetesVersion(), exampleKubernetesVersion)}
-	return proposal.Impact(rendered.Compare(ctx, proposal.Launches(), request)), nil
-}
-
-func readObjects(paths []string, stdin io.Reader) (objects []json.RawMessage, err error) {
-	var manifests preview.Manifests
-	read := func(file io.Reader) error {
-		found, err := manifests.ReadAsWritten(file)
-		objects = append(objects, found...)
-		return err
-	}
-	for _, path := range paths {
-		if err := readManifests(read, path, stdin); err != nil {
-			return nil, err
-		}
-	}
-	// A wrong path must not pass for a change that replaces nothing.
-	if len(objects) == 0 {
-		return nil, errors.New("the input has no EC2NodeClass or NodePool; pass their files, or the directory that they are directly in")
-	}
-	return objects, nil
+	impact := proposal.Impact(rendered.Compare(ctx, proposal.Launches(), request))
+	impact.PassOver(manifests.Policies())
+	return impact, nil
 }

@@ -24,7 +24,7 @@ func TestNoErrorOfDiffEndsWithOne(t *testing.T) {
 		{"diff -f - -o xml", "", "write json or yaml"},
 		{"diff -f - --field-manager flux", barePool, "need --server-side"},
 		{"diff -f missing.yaml", "", "missing.yaml"},
-		{"diff -f -", "kind: ConfigMap", "no EC2NodeClass or NodePool"},
+		{"diff -f -", "{apiVersion: v1, kind: ConfigMap}", "no EC2NodeClass or NodePool"},
 		{"diff -f -", strings.Replace(barePool, "metadata", "metdata", 1), "metdata"},
 		{"diff -f -", barePool, "no cluster"},
 	} {
@@ -38,11 +38,20 @@ func TestNoErrorOfDiffEndsWithOne(t *testing.T) {
 	}
 }
 
-func TestDiffReadsObjectsAsTheyAreWritten(t *testing.T) {
-	foreign := strings.Replace(barePool, "karpenter.sh", "other.example", 1)
-	for _, input := range []string{barePool, "[" + barePool + "]", `{"apiVersion": "v1", "kind": "List", "items": [` + foreign + ", " + barePool + "]}",
-		"\uFEFFkind: Secret\r\n---\r\napiVersion: karpenter.sh/v1\r\nkind: NodePool\r\nmetadata: {name: web}\r\n"} {
-		NewWithT(t).Expect(readObjects([]string{"-"}, strings.NewReader(input))).To(HaveExactElements(MatchJSON(barePool)), input)
+func TestDiffRefusesTheFilesThatRenderDoes(t *testing.T) {
+	const pool = "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: web}\n"
+	for says, input := range map[string]string{
+		"what follows the ...":    pool + "...\n" + pool,
+		"write NodePool":          strings.Replace(pool, "NodePool", "Nodepool", 1),
+		"over the limit of 8 MiB": strings.Repeat(pool+"---\n", 200_000),
+		"aliases take it over":    "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 3000) + "]",
+	} {
+		streams, in, _, errOut := genericiooptions.NewTestIOStreams()
+		in.WriteString(input)
+		g, s := NewWithT(t), &session{IOStreams: streams}
+		g.Expect(s.execute(t.Context(), newRootCommand(s), []string{"diff", "-f", "-"})).To(Equal(2))
+		_, _, fromRender := runRender(t, input, "-f", "-")
+		g.Expect(errOut.String()).To(And(ContainSubstring(says), Equal(fromRender)))
 	}
 }
 

@@ -1,12 +1,9 @@
 package plugin
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,12 +19,6 @@ const (
 	exampleEndpoint          = "https://cluster.example:6443"
 	exampleKubernetesVersion = "1.34"
 )
-
-var errNoFilename = errors.New("put -f before each file or directory, or pass -f - for standard input")
-
-func addFilenameFlag(command *cobra.Command, paths *[]string) {
-	command.Flags().StringArrayVarP(paths, "filename", "f", nil, "A file or directory of manifests, or - for standard input. May be repeated.")
-}
 
 func newRenderCommand(s *session) *cobra.Command {
 	var paths []string
@@ -48,11 +39,9 @@ region, certificate and addresses are examples. Notes and warnings go to standar
 			if err := normalizeRenderRequest(&request); err != nil {
 				return err
 			}
-			var manifests preview.Manifests
-			for _, path := range paths {
-				if err := readManifests(manifests.Read, path, s.In); err != nil {
-					return err
-				}
+			manifests, err := readManifests(paths, s.In)
+			if err != nil {
+				return err
 			}
 			result, err := manifests.Render(command.Context(), request)
 			if err != nil {
@@ -86,64 +75,6 @@ func normalizeRenderRequest(request *preview.Request) error {
 		return fmt.Errorf("--kubernetes-version is %q; write one such as 1.34", request.KubernetesVersion)
 	}
 	request.KubernetesVersion = fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor())
-	return nil
-}
-
-// readManifests takes a directory as kubectl does: its YAML and JSON files, and no deeper.
-func readManifests(read func(io.Reader) error, path string, stdin io.Reader) error {
-	if path == "-" {
-		return whileReading("standard input", read(stdin))
-	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return readManifestFile(read, path)
-	}
-	entries, err := readDirectory(path)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := readManifestFile(read, filepath.Join(path, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func readManifestFile(read func(io.Reader) error, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return whileReading(path, errors.Join(read(file), file.Close()))
-}
-
-// readDirectory refuses a directory in which kubectl would skip a manifest, or find none.
-func readDirectory(path string) ([]os.DirEntry, error) {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, err
-	}
-	var manifests []os.DirEntry
-	for _, entry := range entries {
-		extension := filepath.Ext(entry.Name())
-		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(extension)) {
-			continue
-		}
-		if extension != strings.ToLower(extension) {
-			return nil, fmt.Errorf("kubectl would skip %s; end its name in %s", filepath.Join(path, entry.Name()), strings.ToLower(extension))
-		}
-		manifests = append(manifests, entry)
-	}
-	if len(manifests) == 0 {
-		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file at its top; pass the directory that has", path)
-	}
-	return manifests, nil
-}
-
-func whileReading(name string, err error) error {
-	if err != nil {
-		return fmt.Errorf("reading %s, %w", name, err)
-	}
 	return nil
 }
 

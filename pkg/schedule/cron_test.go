@@ -88,7 +88,7 @@ func TestZones(t *testing.T) {
 	}
 	for zone, message := range map[string]string{
 		"Berlin": "is unknown", "UTC+2": "is unknown", "PST": "is unknown", "../../etc/passwd": "is unknown",
-		"Local": "where the controller runs", "EST": "daylight saving", "Etc/GMT+2": "sign reversed", "etc/gmt-10": "sign reversed",
+		"Local": "where the controller runs", "EST": "daylight saving",
 	} {
 		t.Run("refuses "+zone, func(t *testing.T) {
 			NewWithT(t).Expect(schedule.ParseCron("0 2 * * *", zone)).Error().

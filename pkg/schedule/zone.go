@@ -10,10 +10,7 @@ import (
 
 const maxZoneLength = 64
 
-var (
-	zoneWord     = regexp.MustCompile(`[a-z]+`)
-	reversedZone = regexp.MustCompile(`(?i)^Etc/GMT[+-][1-9]`)
-)
+var zoneWord = regexp.MustCompile(`[a-z]+`)
 
 func loadZone(timeZone string) (*time.Location, error) {
 	const help = "write an IANA name such as Europe/Berlin, America/New_York or UTC"
@@ -26,9 +23,6 @@ func loadZone(timeZone string) (*time.Location, error) {
 		return nil, fmt.Errorf("time zone %q depends on where the controller runs; %s", timeZone, help)
 	case "EST", "MST":
 		return nil, fmt.Errorf("time zone %q does not follow daylight saving, as most places that use it do; %s", timeZone, help)
-	}
-	if reversedZone.MatchString(name) {
-		return nil, fmt.Errorf("time zone %q has its sign reversed, so that Etc/GMT+2 is two hours behind UTC; %s", timeZone, help)
 	}
 	for _, spelling := range []string{name, titleCase(name), strings.ToUpper(name)} {
 		if zone, err := time.LoadLocation(spelling); err == nil {

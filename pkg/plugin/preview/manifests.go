@@ -1,7 +1,9 @@
 package preview
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +13,6 @@ import (
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,7 +21,7 @@ import (
 	_ "sigs.k8s.io/karpenter/pkg/apis/v1alpha1" // Adds NodeOverlay to the scheme.
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
-	_ "github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1" // Adds our kinds to the scheme.
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
 
 const (
@@ -35,7 +36,18 @@ const (
 type Manifests struct {
 	classes map[string]*awsv1.EC2NodeClass
 	pools   map[string]*karpv1.NodePool
+	// written has both kinds by Kind/name. A typed object cannot tell a field that was left out from a null or a zero.
+	written  map[string]json.RawMessage
+	policies []string
 }
+
+// AsWritten returns each EC2NodeClass, and then each NodePool, as the JSON that kubectl would read.
+func (m *Manifests) AsWritten() []json.RawMessage {
+	return lo.Map(slices.Sorted(maps.Keys(m.written)), func(key string, _ int) json.RawMessage { return m.written[key] })
+}
+
+// Policies names the AMIPolicies, DriftPolicies and NodeGroupBindings that were passed over, as Kind/name.
+func (m *Manifests) Policies() []string { return lo.Uniq(m.policies) }
 
 // Read adds the objects in one file, and ignores those of other kinds.
 // What kubectl would refuse to read, or would drop without a word, is an error.
@@ -56,7 +68,7 @@ func (m *Manifests) Read(file io.Reader) error {
 		return err
 	}
 	if m.classes == nil {
-		m.classes, m.pools = map[string]*awsv1.EC2NodeClass{}, map[string]*karpv1.NodePool{}
+		m.classes, m.pools, m.written = map[string]*awsv1.EC2NodeClass{}, map[string]*karpv1.NodePool{}, map[string]json.RawMessage{}
 	}
 	for _, d := range documents {
 		if err := m.add(d.json); err != nil {
@@ -74,13 +86,26 @@ func (m *Manifests) add(encoded []byte) error {
 	kind := object.GroupVersionKind()
 	switch {
 	case strings.EqualFold(kind.Kind, nodeClassKind):
-		return addObject(m.classes, &awsv1.EC2NodeClass{}, encoded, object, nodeClassKind, nodeClassGroup)
+		return cmp.Or(addObject(m.classes, &awsv1.EC2NodeClass{}, encoded, object, nodeClassKind, nodeClassGroup), m.keep(object))
 	case strings.EqualFold(kind.Kind, nodePoolKind) && !isAnotherProjects(object):
-		return errors.Join(checkLabels(object), addObject(m.pools, &karpv1.NodePool{}, encoded, object, nodePoolKind, nodePoolGroup))
-	case slices.Contains([]string{nodeClassGroup, nodePoolGroup, apis.Group}, kind.Group) && (!scheme.Scheme.Recognizes(kind) || strings.HasSuffix(kind.Kind, "List")):
+		return cmp.Or(addObject(m.pools, &karpv1.NodePool{}, encoded, object, nodePoolKind, nodePoolGroup), checkLabels(object), m.keep(object))
+	case slices.Contains([]string{nodeClassGroup, nodePoolGroup, apis.Group}, strings.ToLower(kind.Group)) && (!scheme.Scheme.Recognizes(kind) || strings.HasSuffix(kind.Kind, "List")):
 		return fmt.Errorf("%.60s has no kind %.60q; check the spelling of both", object.GetAPIVersion(), kind.Kind)
+	case kind.Group == apis.Group && slices.Contains([]string{v1alpha1.AMIPolicyKind, v1alpha1.DriftPolicyKind, "NodeGroupBinding"}, kind.Kind):
+		m.policies = append(m.policies, kind.Kind+"/"+object.GetName())
 	}
 	return nil
+}
+
+// keep lets an object appear twice only if both say the same.
+func (m *Manifests) keep(object *unstructured.Unstructured) error {
+	encoded, err := json.Marshal(object.Object)
+	key := object.GetKind() + "/" + object.GetName()
+	if earlier, ok := m.written[key]; ok && !bytes.Equal(earlier, encoded) {
+		return fmt.Errorf("%s %s differs from an earlier one of that name; pass only one", object.GetKind(), object.GetName())
+	}
+	m.written[key] = encoded
+	return err
 }
 
 // isAnotherProjects tells a NodePool that is not Karpenter's from one with a mistyped apiVersion.
@@ -116,9 +141,6 @@ func addObject[T client.Object](known map[string]T, object T, encoded []byte, wr
 	name := object.GetName()
 	if name == "" {
 		return fmt.Errorf("the %s has no metadata.name", kind)
-	}
-	if earlier, ok := known[name]; ok && !equality.Semantic.DeepEqual(earlier, object) {
-		return fmt.Errorf("%s %s differs from an earlier one of that name; pass only one", kind, name)
 	}
 	known[name] = object
 	return nil

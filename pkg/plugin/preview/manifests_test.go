@@ -154,6 +154,17 @@ func TestWhatKubectlWouldRefuseOrDrop(t *testing.T) {
 	}
 }
 
+func TestKeepsObjectsAsTheyAreWritten(t *testing.T) {
+	const policy = "---\n{apiVersion: lifecycle.karpenter.k8s.aws/v1alpha1, kind: AMIPolicy, metadata: {name: prod}}\n"
+	g, withNull := NewWithT(t), classYAML+"  tags: null\n"
+	var manifests Manifests
+	g.Expect(manifests.Read(strings.NewReader(poolYAML + policy + policy + "---\n" + withNull))).To(Succeed())
+	g.Expect(manifests.Read(strings.NewReader(`{"apiVersion": "v1", "kind": "List", "items": [` + asJSON(poolYAML) + "]}"))).To(Succeed())
+	g.Expect(manifests.AsWritten()).To(HaveExactElements(MatchJSON(asJSON(withNull)), MatchJSON(asJSON(poolYAML))))
+	g.Expect(manifests.Policies()).To(HaveExactElements("AMIPolicy/prod"))
+	g.Expect(manifests.Read(strings.NewReader(classYAML))).To(MatchError(ContainSubstring("differs from an earlier one")), "only one of them removes the tags")
+}
+
 func TestChoosing(t *testing.T) {
 	classB := strings.NewReplacer("name: a", "name: b", "é", "b").Replace(classYAML)
 	poolQ := strings.NewReplacer("name: p", "name: q", "name: a", "name: b", "etl", "web").Replace(poolYAML)

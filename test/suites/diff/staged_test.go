@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"path/filepath"
 	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -34,6 +35,7 @@ var _ = It("predicts the revision and the stages of a staged edit, which explain
 	Expect(predicted.Rollouts).To(HaveExactElements(HaveField("Stages", HaveExactElements(
 		And(HaveField("Name", "canary"), HaveField("Nodes", 1), HaveField("NodePools", []string{canary.Name})),
 		And(HaveField("Nodes", 2), HaveField("NodePools", []string{main.Name}))))))
+	expectDiff(fileOf(class, policy.DeepCopy()), nil, 1, ContainSubstring("whether the files change AMIPolicy/staged"))
 	first, rest := predicted.pool(canary.Name).Replaced, predicted.pool(main.Name).Replaced
 	apply(edited)
 	Eventually(rollout).Should(HaveField("Candidate", Not(BeNil())))
@@ -50,7 +52,9 @@ var _ = It("predicts the revision and the stages of a staged edit, which explain
 	Expect(env.Plugin("ami", "reject", policy.Name, revision, "--reason", "a typo")).Error().NotTo(HaveOccurred())
 	Eventually(rollout).Should(HaveField("Reason", v1alpha1.RolloutEditRejected))
 	expectDrifted(ours, nil)
-	Expect(env.Plugin("uninstall", "--dry-run")).Error().To(MatchError(ContainSubstring("EC2NodeClass staged has an edit to userData that was rejected")))
+	Expect(env.Plugin("uninstall", "--yes", "--backup", filepath.Join(GinkgoT().TempDir(), "backup.yaml"))).Error().
+		To(MatchError(ContainSubstring("EC2NodeClass staged has an edit to userData that was rejected")))
+	Expect(environment.Current(env, policy).DeletionTimestamp).To(BeNil())
 
 	By("letting it through")
 	Expect(env.Plugin("ami", "retry", policy.Name, revision)).Error().NotTo(HaveOccurred())

@@ -69,6 +69,12 @@ var _ = Describe("A template", func() {
 		env.EventuallyExpectEvent(w.class, apis.ReasonUserDataTaintMissing)
 	})
 
+	It("is launched with a warning if its reader would not take it", func() {
+		w := custom("malformed", marker+"#!/bin/sh\r\nkubelet {{ .KubeletArgs }}\n").apply()
+		Expect(env.EventuallyExpectEvent(w.class, apis.ReasonUserDataMalformed).Message).To(ContainSubstring("line 1 of the output ends in a carriage return"))
+		Expect(userDataOf(w.node())).To(HavePrefix("#!/bin/sh\r\n"))
+	})
+
 	It("gives a node what the preview printed", func() {
 		w := custom("previewed", joins+"# {{ .ClusterEndpoint }}\n")
 		w.class.Spec.Kubelet = v1.KubeletConfiguration{"clusterDNS": v1.JSONValue([]string{"169.254.20.10"})}

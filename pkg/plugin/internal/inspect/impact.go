@@ -68,6 +68,17 @@ func (p *Proposal) Impact(userData []UserDataDiff) Impact {
 	return impact
 }
 
+// PassOver tells of policies that came with the edits. A change to one of them could undo what is said of stages and windows.
+func (i *Impact) PassOver(policies []string) {
+	if len(policies) > 0 && len(i.Edits) > 0 {
+		i.Unknown = append(i.Unknown, Finding{
+			Reason:  "PoliciesInFiles",
+			Message: fmt.Sprintf("whether the files change %s. This goes by the policies in the cluster", strings.Join(policies, ", ")),
+			Fix:     "if kubectl diff shows that they do, apply those first, and run this again",
+		})
+	}
+}
+
 func (p *Proposal) keptNotes() []Finding {
 	return lo.FilterMap(p.edits, func(edit Edit, _ int) (Finding, bool) {
 		return Finding{
