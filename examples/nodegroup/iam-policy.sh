@@ -29,12 +29,12 @@ for group in $groups; do
   fi
 done
 
-# A managed node group needs neither unless its image is in its launch template.
+# A managed node group needs neither unless it has a launch template of its own, which EKS may check on any update.
 groups=$(aws eks list-nodegroups --cluster-name "$CLUSTER_NAME" --query nodegroups --output text)
 for group in $groups; do
-  custom=$(aws eks describe-nodegroup --cluster-name "$CLUSTER_NAME" --nodegroup-name "$group" | jq '.nodegroup | select(.amiType == "CUSTOM")')
-  templates+=" $(jq -r .launchTemplate.id <<<"$custom")"
-  roles+=" $(jq -r .nodeRole <<<"$custom")"
+  described=$(aws eks describe-nodegroup --cluster-name "$CLUSTER_NAME" --nodegroup-name "$group" | jq '.nodegroup | select(.launchTemplate)')
+  templates+=" $(jq -r .launchTemplate.id <<<"$described")"
+  roles+=" $(jq -r .nodeRole <<<"$described")"
 done
 
 envsubst <"$(dirname "$0")/iam-policy.json" | jq --arg templates "$templates" --arg roles "$roles" '

@@ -93,7 +93,7 @@ func writeCalendars(out io.Writer, calendars []calendar, now time.Time, days int
 			return []string{lo.Ternary(period.From.After(now), local(period.From), "now"), lo.Ternary(period.Until.IsZero(), "further notice", local(period.Until))}
 		}
 		writeSection(out, "\n", "SLEEPS WAKES LENGTH", c.Nights, func(night turndown.Period) []string { return append(span(night), lengthOf(night)) })
-		writeSection(out, "\n", "FROM UNTIL KEPT BY", c.SetAside, func(period turndown.Period) []string {
+		writeSection(out, "\n", "FROM UNTIL STATE CAUSE", c.SetAside, func(period turndown.Period) []string {
 			return append(span(period), string(period.State), period.Cause)
 		})
 	}

@@ -132,7 +132,7 @@ Tue 2026-03-03 20:00 EST   Wed 2026-03-04 05:30 EST   9h30m
 Thu 2026-03-05 20:00 EST   Fri 2026-03-06 05:30 EST   9h30m
 Fri 2026-03-06 20:00 EST   Mon 2026-03-09 05:30 EDT   2d8h30m
 
-FROM                       UNTIL                      KEPT    BY
+FROM                       UNTIL                      STATE   CAUSE
 Wed 2026-03-04 20:00 EST   Thu 2026-03-05 05:30 EST   Awake   exceptions[0] (load\x1b test)
 
 turndownschedule/on-demand has 1 night in the next 5 days

@@ -82,6 +82,16 @@ func (p *planner) awaitDrains(nodes int, of string, blockers []string) *wait {
 	return report.Waiting(ReasonDrainBlocked, "%d node(s) of %s may be held until %s: %s", len(blockers), of, words.Time(p.deadline()), slices.Min(blockers))
 }
 
+// awaitGroupDrains names a pod that holds a node, or else what an empty node is kept for.
+func (p *planner) awaitGroupDrains(nodes []*corev1.Node) *wait {
+	blockers := lo.Compact(lo.Map(nodes, func(node *corev1.Node, _ int) string { return p.blockerOn(node, nil) }))
+	pending := p.awaitDrains(len(nodes), "node groups", blockers)
+	if empty, found := lo.Find(nodes, func(node *corev1.Node) bool { return p.Drains[node.Name].Attached != "" }); found && len(blockers) == 0 {
+		pending.Message += fmt.Sprintf(", by %s at the latest; node %s is empty, and %s", words.Time(p.deadline()), empty.Name, p.Drains[empty.Name].Attached)
+	}
+	return pending
+}
+
 // countsAgainstBudgets reports whether a drain would evict the pod, and its budgets would allow one disruption fewer for it.
 func countsAgainstBudgets(pod *corev1.Pod) bool {
 	return kube.PodReady(pod) && podutils.IsActive(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)

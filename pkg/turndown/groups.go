@@ -37,8 +37,7 @@ func (p *planner) shrinkGroups() *wait {
 		}
 	}
 	if len(occupied) > 0 {
-		blockers := lo.Compact(lo.Map(occupied, func(node *corev1.Node, _ int) string { return p.blockerOn(node, nil) }))
-		return p.awaitDrains(len(occupied), "node groups", blockers)
+		return p.awaitGroupDrains(occupied)
 	}
 	return report.Waiting(ReasonShrinking, "Waiting for %s to shrink to %d", groups[0].NodeGroupReference, p.nightSize(groups[0]).Desired)
 }

@@ -3,9 +3,12 @@ package turndown
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
@@ -52,13 +55,20 @@ func (p *planner) explainPendingPods() {
 		if sleeping, found := lo.Find(ours, suits); found && !slices.ContainsFunc(launching, suits) {
 			ref := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 			p.notify(ref, corev1.EventTypeNormal, ReasonNodePoolAsleep, "NodePool %s is asleep %s, by TurndownSchedule %s. To wake it, run: %s",
-				sleeping.pool.Name, p.untilMorning(), p.Schedule.Name, p.wakeCommandFor(pod.Namespace))
+				sleeping.pool.Name, p.untilMorning(), p.Schedule.Name, p.wakeCommandFor(pod))
 		}
 	}
 }
 
-func (p *planner) wakeCommandFor(namespace string) string {
-	period, _ := p.timetable.periodAt(p.Now)
-	byRequest := period.Cause != causeOverride && p.takesRequests(p.Schedule, namespace)
-	return fmt.Sprintf("kubectl karpenter turndown wake %s --for 2h", lo.Ternary(byRequest, "-n "+namespace, p.Schedule.Name))
+// wakeCommandFor gives the command that needs the fewest rights. Kubernetes' edit role covers a Deployment, and not its Namespace.
+func (p *planner) wakeCommandFor(pod *corev1.Pod) string {
+	target := p.Schedule.Name
+	if period, _ := p.timetable.periodAt(p.Now); period.Cause != causeOverride && p.takesRequests(p.Schedule, pod.Namespace) {
+		target = "-n " + pod.Namespace
+		owner := lo.FromPtr(metav1.GetControllerOfNoCopy(pod))
+		if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found && owner.Kind == "ReplicaSet" {
+			target += " deployment/" + name
+		}
+	}
+	return fmt.Sprintf("kubectl karpenter turndown wake %s --for 2h", target)
 }

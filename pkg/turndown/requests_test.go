@@ -149,6 +149,10 @@ func TestAPendingPodHearsWhy(t *testing.T) {
 	w.pod("gpu").Status = w.pod("web-0").Status
 	w.Expect(w.notices()).To(ConsistOf("Pod default/web-0 "+until+"nights --for 2h", "Pod team/web-1 "+until+"-n team --for 2h"))
 
+	w.pod("web-1").Labels["pod-template-hash"] = "5d8f7c"
+	w.pod("web-1").OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "web-5d8f7c", Controller: new(true)}}
+	w.Expect(w.notices()).To(ContainElement("Pod team/web-1 " + until + "-n team deployment/web --for 2h"))
+
 	w.addPool("awake", 0).Spec.Template.Labels = map[string]string{"role": "apps"}
 	w.Expect(w.notices()).To(BeEmpty(), "another pool would take them")
 }

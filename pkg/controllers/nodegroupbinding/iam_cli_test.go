@@ -29,7 +29,7 @@ func TestCLIScriptMakesAPolicyForAClusterAsToolsBuildIt(t *testing.T) {
 	w.Expect(string(policy)).NotTo(Or(ContainSubstring("ForeignRole"), ContainSubstring(w.template("foreign").ID), ContainSubstring("${")))
 
 	w.Expect(w.cloud.IAM.Enforce(iam.KarpenterPolicy, string(policy))).To(Succeed())
-	for _, group := range []string{name, "tools", "custom", "typed"} {
+	for _, group := range []string{name, "tools", "custom", "typed", "plain"} {
 		w.awaitRest(group, v1alpha1.NodeGroupUpToDate)
 		w.Expect(w.runs(group)).To(HaveEach(image))
 	}

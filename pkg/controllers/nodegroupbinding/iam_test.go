@@ -19,7 +19,8 @@ func builtByTools(t *testing.T) (w *world, image string) {
 	w.addGroup(aws.GroupOptions{Name: name, Size: 1, UntaggedTemplate: true, Role: "eksctl-sandbox-nodegroup-system-NodeInstanceRole-1"})
 	w.addGroup(aws.GroupOptions{Name: "tools", Size: 1, UntaggedTemplate: true, Role: "tools-node-group-2026", Template: ec2.TemplateReference{Version: ec2.VersionLatest}})
 	w.addManagedGroup(aws.NodeGroupOptions{Name: "custom", Size: 1, UntaggedTemplate: true, AMIType: ekstypes.AMITypesCustom})
-	w.addManagedGroup(aws.NodeGroupOptions{Name: "typed", Size: 1})
+	w.addManagedGroup(aws.NodeGroupOptions{Name: "typed", Size: 1, UntaggedTemplate: true})
+	w.addManagedGroup(aws.NodeGroupOptions{Name: "plain", Size: 1})
 	w.bind()
 	return w, w.release(aws.ReleaseOptions{}).ImageID()
 }
@@ -33,4 +34,14 @@ func TestADenialGivesAWSsWordsAndTheCommandThatFixesIt(t *testing.T) {
 	))
 	w.run(time.Minute)
 	w.Expect(w.status(name).Message).To(Equal(message))
+}
+
+func TestEKSsLaunchCheckGivesTheCommandToo(t *testing.T) {
+	w := newWorld(t)
+	w.addManagedGroup(aws.NodeGroupOptions{Name: name, Size: 1, UntaggedTemplate: true})
+	w.bind()
+	w.release(aws.ReleaseOptions{})
+	w.Expect(w.await(name, v1alpha1.NodeGroupAccessDenied).Message).To(And(
+		ContainSubstring("You are not authorized to launch instances with this launch template"), ContainSubstring("iam-policy.sh sandbox"),
+	))
 }

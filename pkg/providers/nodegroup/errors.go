@@ -34,7 +34,7 @@ var (
 
 // explain adds the command that fixes a denial. The script names the launch templates and roles that the groups have now.
 func (p *Provider) explain(err error) error {
-	err = explain(err)
+	err = parseError(err)
 	if denial, ok := errors.AsType[*nodegroup.APIError](err); ok && denial.Denied {
 		role := `"$CONTROLLER_ROLE"`
 		if match := assumedRole.FindStringSubmatch(denial.Message); match != nil {
@@ -46,8 +46,8 @@ func (p *Provider) explain(err error) error {
 	return err
 }
 
-// explain turns an SDK error into a *nodegroup.APIError. An error that is no answer from AWS passes through.
-func explain(err error) error {
+// parseError turns an SDK error into a *nodegroup.APIError. An error that is no answer from AWS passes through.
+func parseError(err error) error {
 	operation, isOperation := errors.AsType[*smithy.OperationError](err)
 	answer, isAnswer := errors.AsType[smithy.APIError](err)
 	if !isOperation || !isAnswer {
@@ -81,12 +81,12 @@ func transient(err error, code string) bool {
 
 // says reports whether AWS's answer has a phrase, for causes that share one code.
 func says(err error, phrase string) bool {
-	answer, ok := errors.AsType[*nodegroup.APIError](explain(err))
+	answer, ok := errors.AsType[*nodegroup.APIError](parseError(err))
 	return ok && strings.Contains(strings.ToLower(answer.Message), strings.ToLower(phrase))
 }
 
 // hasCode reports whether AWS answered with one of the codes, before or after explain.
 func hasCode(err error, codes ...string) bool {
-	answer, ok := errors.AsType[*nodegroup.APIError](explain(err))
+	answer, ok := errors.AsType[*nodegroup.APIError](parseError(err))
 	return ok && slices.Contains(codes, answer.Code)
 }

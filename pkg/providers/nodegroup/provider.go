@@ -58,6 +58,19 @@ func NewProvider(cfg aws.Config, clusterName string) *Provider {
 // Discover returns the groups that the selector takes, freshly described: Auto Scaling groups and then managed node
 // groups, each by name. It returns all of them or an error, so a group that is missing does not exist.
 func (p *Provider) Discover(ctx context.Context, selector v1alpha1.NodeGroupSelector) ([]nodegroup.Group, error) {
+	return p.discover(ctx, selector, func(ctx context.Context, groups []nodegroup.Group) ([]nodegroup.Group, error) {
+		return p.managedNodeGroups(ctx, groups, nil)
+	})
+}
+
+// Survey is Discover in a few calls, as ManagedNodeGroups makes them. It shows that nothing has changed, and is not for acting on.
+func (p *Provider) Survey(ctx context.Context, selector v1alpha1.NodeGroupSelector) ([]nodegroup.Group, error) {
+	return p.discover(ctx, selector, p.ManagedNodeGroups)
+}
+
+func (p *Provider) discover(ctx context.Context, selector v1alpha1.NodeGroupSelector,
+	listManaged func(context.Context, []nodegroup.Group) ([]nodegroup.Group, error),
+) ([]nodegroup.Group, error) {
 	if len(selector.AutoScalingGroupSelectorTerms)+len(selector.ManagedNodeGroupSelectorTerms) == 0 {
 		return nil, nil
 	}
@@ -66,7 +79,7 @@ func (p *Provider) Discover(ctx context.Context, selector v1alpha1.NodeGroupSele
 		return nil, err
 	}
 	if len(selector.ManagedNodeGroupSelectorTerms) > 0 {
-		managed, err := p.managedNodeGroups(ctx, groups, nil)
+		managed, err := listManaged(ctx, groups)
 		if err != nil {
 			return nil, err
 		}

@@ -35,7 +35,7 @@ func (p *Provider) PutWarmPool(ctx context.Context, g nodegroup.Group, pool v1al
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("resizing the warm pool of %s, %w", g.NodeGroupReference, explain(err))
+		return fmt.Errorf("resizing the warm pool of %s, %w", g.NodeGroupReference, p.explain(err))
 	}
 	return nil
 }

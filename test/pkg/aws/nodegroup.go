@@ -30,7 +30,7 @@ type NodeGroupOptions struct {
 	ReleaseVersion string
 	// ImageID, or the type CUSTOM, gives the node group a launch template with its own image, by default AL2023.
 	ImageID string
-	// UntaggedTemplate leaves the tags off that template, as eksctl and terraform-aws-eks do.
+	// UntaggedTemplate gives it a launch template with no tags, whatever its type, as eksctl and terraform-aws-eks do.
 	UntaggedTemplate bool
 	// Change has the last word.
 	Change func(*ekssdk.CreateNodegroupInput)
@@ -49,12 +49,17 @@ func (c *Cloud) CreateNodeGroup(options NodeGroupOptions) (eks.NodeGroup, error)
 			DesiredSize: &options.Size, MinSize: cmp.Or(options.MinSize, &options.Size), MaxSize: new(cmp.Or(options.MaxSize, 2*options.Size, 1)),
 		},
 	}
-	if options.AMIType == ekstypes.AMITypesCustom || options.ImageID != "" {
+	if custom := options.AMIType == ekstypes.AMITypesCustom || options.ImageID != ""; custom || options.UntaggedTemplate {
 		template, err := c.createTemplate(GroupOptions{
 			Name: options.Name, ImageID: options.ImageID, InstanceType: options.InstanceType, UntaggedTemplate: options.UntaggedTemplate,
 			Tags: lo.Assign(map[string]string{"kubernetes.io/cluster/" + c.options.ClusterName: "owned"}, options.Tags),
 			// EKS takes the role and the instance types from the node group, not from its launch template.
-			Data: func(data *ec2types.ResponseLaunchTemplateData) { data.IamInstanceProfile, data.InstanceType = nil, "" },
+			Data: func(data *ec2types.ResponseLaunchTemplateData) {
+				data.IamInstanceProfile, data.InstanceType = nil, ""
+				if !custom {
+					data.ImageId = nil
+				}
+			},
 		})
 		if err != nil {
 			return eks.NodeGroup{}, err

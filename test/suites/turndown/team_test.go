@@ -44,7 +44,9 @@ func teamSpecs() {
 		awaitAsleep(schedule)
 		Expect(env.NodeClaims(nil)).To(BeEmpty())
 		Expect(env.EventuallyExpectEvent(&env.Pods(dev.web)[0], turndown.ReasonNodePoolAsleep).Message).
-			To(ContainSubstring("NodePool apps is asleep until something wakes it"))
+			To(And(ContainSubstring("NodePool apps is asleep until something wakes it"), HaveSuffix("wake -n "+dev.web.Namespace+" deployment/web --for 2h")))
+		gone := environment.Current(env, schedule).Status.Savings.Tonight.Gone
+		Expect(gone.DollarsPerHour.Float()).To(BeNumerically(">", 0), "the %d nodes have upstream's prices", gone.Nodes)
 
 		By("ignoring a time with no zone")
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: dev.web.Namespace}}

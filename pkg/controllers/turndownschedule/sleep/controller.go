@@ -73,8 +73,9 @@ type Controller struct {
 	watchRequests func() error
 }
 
-// memory is what one pass over a schedule leaves for the next. Losing it loses only a message and a pace.
+// memory is what one pass over a schedule leaves for the next. Losing it loses only a message, a pace and some calls.
 type memory struct {
+	idle     *idleGroups
 	steps    string
 	stepErr  error
 	failures int
@@ -137,16 +138,13 @@ func (c *Controller) pass(ctx context.Context, name string, last *memory) (turnd
 		return turndown.Plan{}, err
 	}
 	store := c.readRecords(ctx)
-	o, err := c.observe(ctx, stored, others, store)
+	o, plan, err := c.decide(ctx, stored, others, store, last)
 	if err != nil {
 		return turndown.Plan{}, err
 	}
-	o.StepErr = last.stepErr
-	o.RecordsUnavailable = cmp.Or(o.RecordsUnavailable, last.recordsUnavailable)
 	if _, recovered := o.Records.Recover(stored); recovered {
 		c.warn(stored, turndown.ReasonStatusRecovered, "The schedule has lost its status, and carries on from its record in ConfigMap "+store.key.String())
 	}
-	plan := turndown.Decide(o)
 	saved := stored.DeepCopy()
 	if err := c.save(ctx, saved, plan, store, last); apierrors.IsConflict(err) {
 		return plan, err
@@ -161,6 +159,27 @@ func (c *Controller) pass(ctx context.Context, name string, last *memory) (turnd
 		err = c.save(ctx, saved, turndown.Decide(o), store, last)
 	}
 	return plan, errors.Join(o.GroupsErr, last.stepErr, err)
+}
+
+// decide keeps a plan that rests on what an idle pass remembered only if it changes nothing. Otherwise it looks again.
+func (c *Controller) decide(ctx context.Context, stored *v1alpha1.TurndownSchedule, others []*v1alpha1.TurndownSchedule, store *recordStore, last *memory) (turndown.Observation, turndown.Plan, error) {
+	idle := last.idle
+	last.idle = nil
+	if stored.Status.ObservedGeneration != stored.Generation {
+		idle = nil // An edit may call for reads that were never made.
+	}
+	o, err := c.observe(ctx, stored, others, store, idle)
+	if err != nil {
+		return o, turndown.Plan{}, err
+	}
+	o.StepErr = last.stepErr
+	o.RecordsUnavailable = cmp.Or(o.RecordsUnavailable, last.recordsUnavailable)
+	plan := turndown.Decide(o)
+	if idle != nil && (len(plan.Steps) > 0 || !equality.Semantic.DeepEqual(stored.Status, plan.Status)) {
+		return c.decide(ctx, stored, others, store, last)
+	}
+	last.idle = idle.after(o, plan)
+	return o, plan, nil
 }
 
 // save writes the plan's status, and then its record. The finalizer is on only while there is something to undo, so a

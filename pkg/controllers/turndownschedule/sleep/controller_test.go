@@ -164,6 +164,8 @@ func TestAGroupShrinksOnlyOnceItsVolumesAreDetached(t *testing.T) {
 	f.reconcile(10)
 	f.Expect(f.desired("tools")).To(Equal(2))
 	f.Expect(labels()).To(HaveKey(corev1.LabelNodeExcludeBalancers))
+	f.Expect(f.schedule().StatusConditions().Get(v1alpha1.ConditionTypeAsleep).Message).
+		To(HaveSuffix("by 2026-03-03T20:30:00Z at the latest; node tools is empty, and PersistentVolume data is still attached"))
 
 	f.clock.SetTime(morning)
 	f.reconcile(3)

@@ -18,7 +18,6 @@ import (
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/nodegroup"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/turndown"
 )
 
@@ -35,7 +34,7 @@ func (c *Controller) readSchedules(ctx context.Context, name string) (*v1alpha1.
 	return own[0], others, nil
 }
 
-func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSchedule, others []*v1alpha1.TurndownSchedule, store *recordStore) (turndown.Observation, error) {
+func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSchedule, others []*v1alpha1.TurndownSchedule, store *recordStore, idle *idleGroups) (turndown.Observation, error) {
 	o := turndown.Observation{Cluster: c.deps.Cluster, Records: store.records, Prices: c.deps.Prices}
 	o.Schedule, _ = o.Records.Recover(schedule)
 	for _, other := range others {
@@ -43,7 +42,7 @@ func (c *Controller) observe(ctx context.Context, schedule *v1alpha1.TurndownSch
 		o.Others = append(o.Others, other)
 	}
 	// AWS is slow, so it goes first: what Kubernetes says of pods and nodes is then as fresh as it can be.
-	o.Groups, o.GroupsErr = c.observeGroups(ctx, o.Schedule)
+	o.Groups, o.GroupsErr = c.observeGroups(ctx, o.Schedule, idle)
 	if errors.Is(store.readErr, errNoRecords) {
 		o.RecordsUnavailable = store.readErr
 	} else {
@@ -109,58 +108,5 @@ func (c *Controller) observeRequests(ctx context.Context, o *turndown.Observatio
 	}
 	o.Namespaces = lo.KeyBy(lo.ToSlicePtr(namespaces.Items), (*corev1.Namespace).GetName)
 	o.Deployments = lo.ToSlicePtr(deployments.Items)
-	return nil
-}
-
-// observeGroups returns whatever it could read along with any error, so that one group's trouble does not keep another asleep.
-func (c *Controller) observeGroups(ctx context.Context, schedule *v1alpha1.TurndownSchedule) ([]turndown.Group, error) {
-	ctx, cancel := context.WithTimeout(ctx, awsTimeout)
-	defer cancel()
-	found, firstErr := c.deps.Groups.Discover(ctx, schedule.Spec.NodeGroupSelector)
-	for _, ref := range schedule.SleepingGroups() {
-		if slices.ContainsFunc(found, func(g nodegroup.Group) bool { return g.NodeGroupReference == ref }) {
-			continue
-		}
-		g, exists, err := c.deps.Groups.Get(ctx, ref)
-		if firstErr = cmp.Or(firstErr, err); exists {
-			found = append(found, g)
-		}
-	}
-	groups := make([]turndown.Group, len(found))
-	for i, g := range found {
-		groups[i].Group = g
-		firstErr = cmp.Or(firstErr, c.observeRoll(ctx, schedule, &groups[i]), c.observeWaking(ctx, schedule, &groups[i]))
-	}
-	return groups, firstErr
-}
-
-func (c *Controller) observeRoll(ctx context.Context, schedule *v1alpha1.TurndownSchedule, g *turndown.Group) (err error) {
-	if !slices.Contains(schedule.SleepingGroups(), g.NodeGroupReference) {
-		return nil
-	}
-	bindings, err := c.deps.Bindings.List(ctx)
-	if err != nil {
-		return err
-	}
-	if binding, holds := lo.Find(bindings, func(b *v1alpha1.NodeGroupBinding) bool { return b.HoldsSleep(g.NodeGroupReference) }); holds {
-		g.HeldBy = binding.Name
-	}
-	g.Rolling, err = c.deps.Groups.Rolling(ctx, g.Group)
-	return err
-}
-
-func (c *Controller) observeWaking(ctx context.Context, schedule *v1alpha1.TurndownSchedule, g *turndown.Group) error {
-	if g.AutoScalingGroup == "" || !turndown.NeedsWakeAction(schedule, g.NodeGroupReference) {
-		return nil
-	}
-	actions, err := c.deps.Groups.ScheduledActions(ctx, g.Group)
-	if err != nil {
-		return err
-	}
-	hooks, err := c.deps.Groups.AbandoningLaunchHooks(ctx, g.Group)
-	if err != nil {
-		return err
-	}
-	g.Waking = &turndown.Waking{Actions: actions, AbandoningHooks: hooks}
 	return nil
 }

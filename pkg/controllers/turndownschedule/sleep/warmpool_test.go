@@ -71,3 +71,12 @@ func TestGoingToSleepLaunchesNothingIntoAWarmPool(t *testing.T) {
 		})
 	}
 }
+
+func TestADeniedWarmPoolKeepsItsGroupUpAndGivesTheCommand(t *testing.T) {
+	f := newFixture(t, v1alpha1.TurndownModeKeepOneNode)
+	f.addWarmPools()
+	f.cloud.Inject(simaws.Fault{Operation: "PutWarmPool", Code: "AccessDenied"})
+	f.reconcile(12)
+	f.Expect(f.desired("tools")).To(Equal(2))
+	f.Expect(f.schedule().StatusConditions().Root().Message).To(And(ContainSubstring("autoscaling:PutWarmPool"), ContainSubstring("iam-policy.sh dev")))
+}

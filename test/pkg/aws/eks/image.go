@@ -78,7 +78,8 @@ func (i *image) copyTemplate(caller wire.Caller, compute *ec2.Service, spec *typ
 func (n *nodeGroup) resolveUpdate(caller wire.Caller, in *sdk.UpdateNodegroupVersionInput) (image, error) {
 	template := in.LaunchTemplate
 	if template == nil && n.LaunchTemplate != nil {
-		template, caller = &types.LaunchTemplateSpecification{Id: n.LaunchTemplate.Id, Version: n.LaunchTemplate.Version}, wire.Caller{}
+		// AWS does not say whether a template that stays is checked again. This is the reading that can hurt.
+		template = &types.LaunchTemplateSpecification{Id: n.LaunchTemplate.Id, Version: n.LaunchTemplate.Version}
 	}
 	i, err := n.resolve(caller, template, in.Version, in.ReleaseVersion)
 	switch {
