@@ -36,7 +36,7 @@ type Rules struct {
 
 // NewRules parses a spec.
 func NewRules(spec v1alpha1.AMIPolicySpec) Rules {
-	r := Rules{spec: spec, joinTimeout: defaultJoinTimeout, maxFailedNodes: int(cmp.Or(spec.Health.MaxFailedNodes, defaultMaxFailedNodes))}
+	r := Rules{spec: spec, err: spec.Unreadable.Err(), joinTimeout: defaultJoinTimeout, maxFailedNodes: int(cmp.Or(spec.Health.MaxFailedNodes, defaultMaxFailedNodes))}
 	_, err := metav1.LabelSelectorAsSelector(&spec.NodeClassSelector)
 	r.check("nodeClassSelector", err)
 	r.minimumAge, err = spec.MinimumAge.Parse()

@@ -20,8 +20,7 @@ type Policies []*Policy
 
 // NewPolicies parses every DriftPolicy of a cluster.
 func NewPolicies(objects []*v1alpha1.DriftPolicy) Policies {
-	oldestFirst := slices.SortedFunc(slices.Values(objects), governance.Compare)
-	return lo.Map(oldestFirst, func(object *v1alpha1.DriftPolicy, _ int) *Policy { return NewPolicy(object) })
+	return new(Parser).Policies(objects)
 }
 
 // Governing returns the oldest policy that selects a NodePool, or nil. One that was recreated keeps its age.

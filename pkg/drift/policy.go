@@ -65,6 +65,7 @@ func NewPolicy(object *v1alpha1.DriftPolicy) *Policy {
 	p.maxNodeAge, ageErr = parseAtLeastAMinute(object.Spec.MaxNodeAge)
 	p.sequence, sequenceErr = parseSequence(object.Spec.Sequence)
 	p.Invalid = cmp.Or(
+		object.Spec.Unreadable.Err(),
 		within("nodePoolSelector: ", selectorErr), within("maintenance.", maintenanceErr), within("cordon.", cordonErr), within("force.", forceErr),
 		within("maxNodeAge: ", ageErr), within("sequence.", sequenceErr),
 	)

@@ -69,7 +69,7 @@ func newAMIReleases(ctx context.Context, a *assembly) (feature, error) {
 					Policies: policies, Versions: a.VersionProvider, Catalog: catalog, Interval: a.options.AMIWatchInterval,
 				}),
 				rollout.NewController(rollout.Dependencies{
-					Clock: a.Clock, Client: a.GetClient(), Recorder: a.EventRecorder,
+					Clock: a.Clock, Client: a.ownClient(), Recorder: a.EventRecorder,
 					Policies: policies, Versions: a.VersionProvider, Catalog: catalog, Instances: a.InstanceProvider,
 					Revisions: revisions, CABundle: a.CABundle, Templates: templates,
 					Checks: checks.NewRunner(a.Clock, checks.NewSources(a.Config, secrets.Reader{Client: a.GetAPIReader(), Namespace: secretNamespace(ctx)}.Read)),

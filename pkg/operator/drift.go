@@ -81,7 +81,7 @@ func newDriftPolicies(_ context.Context, a *assembly) (feature, error) {
 			controllers = append(controllers,
 				driftmark.NewController(a.GetClient(), policies),
 				driftcordon.NewController(a.GetClient(), policies, pools, a.Clock, a.EventRecorder),
-				enforcement.NewController(a.GetClient(), a.GetAPIReader(), policies, pools, a.Clock, a.EventRecorder).WithLock(lock),
+				enforcement.NewController(a.ownClient(), a.GetAPIReader(), policies, pools, a.Clock, a.EventRecorder).WithLock(lock),
 			)
 			controllers, err := extend.Replace(controllers, func(upstream *disruption.Controller) controller.Controller { return lock.Around(upstream) })
 			if err != nil {

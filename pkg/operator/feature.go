@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/statuswrite"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/optional"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/operator/options"
 )
@@ -49,4 +50,9 @@ type assembly struct {
 	// These exist by the time editControllers is called.
 	cloudProvider cloudprovider.CloudProvider
 	cluster       *state.Cluster
+}
+
+// ownClient is for the controllers that write the statuses of our kinds.
+func (a *assembly) ownClient() client.Client {
+	return statuswrite.Decorate(a.GetClient(), a.EventRecorder)
 }

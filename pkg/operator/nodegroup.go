@@ -25,7 +25,7 @@ func newNodeGroupBindings(ctx context.Context, a *assembly) (feature, error) {
 	}
 	return feature{editControllers: func(controllers []controller.Controller) ([]controller.Controller, error) {
 		return append(controllers, nodegroupbinding.NewController(nodegroupbinding.Dependencies{
-			KubeClient:    a.GetClient(),
+			KubeClient:    a.ownClient(),
 			Clock:         a.Clock,
 			Recorder:      a.EventRecorder,
 			Provider:      nodegroup.NewProvider(a.Config, awsoptions.FromContext(ctx).ClusterName),

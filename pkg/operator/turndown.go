@@ -45,7 +45,7 @@ func newTurndown(ctx context.Context, a *assembly) (feature, error) {
 	}
 	clusterName := awsoptions.FromContext(ctx).ClusterName
 	sleeper := sleep.NewController(sleep.Dependencies{
-		KubeClient: a.GetClient(),
+		KubeClient: a.ownClient(),
 		APIReader:  a.GetAPIReader(),
 		Schedules:  schedules,
 		Bindings:   bindings,

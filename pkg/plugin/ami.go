@@ -90,6 +90,7 @@ func newAMIVerbCommand(s *session, verb amiVerb) *cobra.Command {
 	if verb.movesNodes {
 		addNowFlag(command.Flags())
 	}
+	s.addConfirmFlag(command)
 	return command
 }
 

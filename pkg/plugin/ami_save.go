@@ -22,6 +22,8 @@ type amiEdit struct {
 	outcome         string
 	storedPolicy    *v1alpha1.AMIPolicy
 	storedRevisions []*v1alpha1.NodeClassRevision
+	// annotated are the revisions whose rejected annotation has been added or removed.
+	annotated []*v1alpha1.NodeClassRevision
 }
 
 // editAMIPolicy starts again after a conflict, because a patch replaces a whole list.
@@ -94,6 +96,9 @@ func (s *session) saveAMIEdit(ctx context.Context, kube client.Client, e *amiEdi
 		}
 	}
 	s.warn(e.warnings...)
+	if err := awaitConfirmation(ctx, s, kube, "amipolicy", e.policy, e.confirmedBy); err != nil {
+		return err
+	}
 	for _, line := range append([]string{"amipolicy/" + e.policy.Name + " " + e.outcome}, e.notes...) {
 		fmt.Fprintln(s.Out, printable(line))
 	}
@@ -110,8 +115,21 @@ func (s *session) saveRevisions(ctx context.Context, kube client.Client, e *amiE
 		if err := kube.Patch(ctx, edited, client.MergeFrom(stored)); err != nil {
 			return fmt.Errorf("annotating NodeClassRevision %s, %w", stored.Name, err)
 		}
+		e.annotated = append(e.annotated, edited)
 		e.warnings = append(e.warnings, annotationOwnerWarnings("nodeclassrevision", stored, apis.RejectedAnnotationKey)...)
 		fmt.Fprintln(s.Out, "nodeclassrevision/"+printable(stored.Name), lo.Ternary(rejected, "annotated as rejected", "is no longer annotated as rejected"))
 	}
 	return nil
+}
+
+// confirmedBy reports whether a policy's status answers the edit. An annotation adds no generation, so it goes by the effect.
+func (e *amiEdit) confirmedBy(current *v1alpha1.AMIPolicy) bool {
+	answer := amiRequest{policy: current}
+	return current.Status.ObservedGeneration >= e.policy.Generation && lo.EveryBy(e.annotated, func(edited *v1alpha1.NodeClassRevision) bool {
+		rejection, rejected := lo.Find(answer.rejections(), func(rejection v1alpha1.Rejection) bool { return rejection.Revision == edited.Name })
+		if !lo.HasKey(edited.Annotations, apis.RejectedAnnotationKey) {
+			return rejection.Reason != v1alpha1.RejectionManual
+		}
+		return rejected || !lo.SomeBy(answer.releases(), func(known v1alpha1.Release) bool { return known.Revision == edited.Name })
+	})
 }

@@ -2,11 +2,13 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -15,7 +17,7 @@ import (
 )
 
 // saveBackup writes the objects so that kubectl apply restores them. Their statuses are kept for a person to read.
-func (u *uninstaller) saveBackup(plan inspect.Departure) error {
+func (u *uninstaller) saveBackup(ctx context.Context, plan inspect.Departure) error {
 	if len(plan.Deletions) == 0 {
 		return nil
 	}
@@ -25,9 +27,9 @@ func (u *uninstaller) saveBackup(plan inspect.Departure) error {
 		return inspect.Step{Target: inspect.KindRevision + "/" + stored.Name, Object: stored}
 	})
 	for _, step := range append(kept, plan.Deletions...) {
-		document, err := u.manifestOf(step.Object)
+		document, err := u.manifestOf(ctx, step.Object)
 		if err != nil {
-			return fmt.Errorf("encoding %s, %w", step.Target, err)
+			return fmt.Errorf("nothing was changed, because %s could not be read for the backup, %w", step.Target, err)
 		}
 		documents = fmt.Appendf(documents, "---\n%s", document)
 	}
@@ -44,13 +46,17 @@ func (u *uninstaller) saveBackup(plan inspect.Departure) error {
 	return nil
 }
 
-func (u *uninstaller) manifestOf(live client.Object) ([]byte, error) {
+// manifestOf reads the object again, with any value that our types cannot hold.
+func (u *uninstaller) manifestOf(ctx context.Context, live client.Object) ([]byte, error) {
 	kind, err := u.kube.GroupVersionKindFor(live)
 	if err != nil {
 		return nil, err
 	}
-	object, _ := live.DeepCopyObject().(client.Object)
-	object.GetObjectKind().SetGroupVersionKind(kind)
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	if err := u.kube.Get(ctx, client.ObjectKeyFromObject(live), object); err != nil {
+		return nil, err
+	}
 	object.SetUID("")
 	object.SetResourceVersion("")
 	object.SetManagedFields(nil)

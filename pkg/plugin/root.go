@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type session struct {
 	scrape func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error)
 	// clusterCA returns the certificates that the kubeconfig trusts.
 	clusterCA func() ([]byte, error)
+	// confirmTimeout is how long a verb waits for the controller to answer its edit.
+	confirmTimeout time.Duration
 }
 
 // exitError ends the plugin with a code other than 1.
@@ -39,7 +42,7 @@ func (e exitError) Unwrap() error { return e.error }
 // Run executes one command line and returns its exit code.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
 	kubectlFlags := genericclioptions.NewConfigFlags(true)
-	s := &session{IOStreams: streams, clock: clock.RealClock{}}
+	s := &session{IOStreams: streams, clock: clock.RealClock{}, confirmTimeout: defaultConfirmTimeout}
 	s.connect = func() (client.WithWatch, error) { return connect(kubectlFlags, streams.ErrOut) }
 	s.scrape = func(ctx context.Context, pod *corev1.Pod, port int32) ([]byte, error) {
 		return scrape(ctx, kubectlFlags, pod, port)

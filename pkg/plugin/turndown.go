@@ -64,6 +64,7 @@ func newOverrideCommand(s *session, verb, short string, state v1alpha1.TurndownS
 	command.Flags().StringVar(&until, "until", "", "When the schedule decides again, as a time with a zone")
 	command.Flags().StringVar(&length, "for", "", "How long until the schedule decides again, such as 90m, 4h or 3d")
 	command.Flags().BoolVar(&cancel, "cancel", false, "Withdraw an earlier "+verb)
+	s.addConfirmFlag(command)
 	return command
 }
 

@@ -92,6 +92,12 @@ func (s *session) patchOverride(ctx context.Context, kubeClient client.Client, s
 	if until := stored.Status.WokenEarlyUntil; until != nil && until.After(s.clock.Now()) {
 		s.warn("this ends the wake from AWS, which was to last until " + words.Time(until.Time))
 	}
+	// After a hand-over no controller runs, and the caller says what to do in its place.
+	if err := awaitConfirmation(ctx, s, kubeClient, "turndownschedule", schedule, func(current *v1alpha1.TurndownSchedule) bool {
+		return current.Status.ObservedGeneration >= schedule.Generation || current.Status.HandedOverAt != nil
+	}); err != nil {
+		return err
+	}
 	schedule.Status.WokenEarlyUntil = nil
 	s.printOutlook(schedule)
 	return nil

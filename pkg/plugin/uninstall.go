@@ -80,7 +80,7 @@ func (u *uninstaller) run(ctx context.Context) (err error) {
 	case !u.yes && !u.confirm(ctx):
 		return errors.New("nothing was changed; answer yes, or pass --yes")
 	}
-	if err := u.saveBackup(plan); err != nil {
+	if err := u.saveBackup(ctx, plan); err != nil {
 		return err
 	}
 	return u.carryOut(ctx, plan)

@@ -54,7 +54,7 @@ func newRules(spec v1alpha1.NodeGroupBindingSpec) (rules, error) {
 		joinTimeout:  joinTimeout,
 		drainTimeout: drainTimeout,
 		maxAge:       maxAge,
-	}, cmp.Or(calendarErr, joinErr, drainErr, ageErr, healthErr)
+	}, cmp.Or(spec.Unreadable.Err(), calendarErr, joinErr, drainErr, ageErr, healthErr)
 }
 
 func parseTimeout(field string, value v1alpha1.Duration, fallback time.Duration) (time.Duration, error) {

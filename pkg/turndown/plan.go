@@ -140,7 +140,7 @@ func parse(spec v1alpha1.TurndownScheduleSpec, now time.Time) (parsedSpec, error
 	_, selectorErr := metav1.LabelSelectorAsSelector(spec.NodePoolSelector)
 	keepAwake, keepAwakeErr := ReadKeepAwake(spec.KeepAwake)
 	return parsedSpec{timetable: timetable, keepAwake: keepAwake, drainTimeout: drainTimeout},
-		errors.Join(timetableErr, keepAwakeErr, inField("drainTimeout", timeoutErr), inField("nodePoolSelector", selectorErr))
+		errors.Join(spec.Unreadable.Err(), timetableErr, keepAwakeErr, inField("drainTimeout", timeoutErr), inField("nodePoolSelector", selectorErr))
 }
 
 func inField(field string, err error) error {

@@ -404,6 +404,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put each schedule under windows, like {windows: [{schedule:
+                    ''0 2 * * SAT'', duration: 4h}]}; maintenance has no other key
+                    but freezes'
+                  rule: 'size(dyn(self)) == (has(self.windows) ? 1 : 0) + (has(self.freezes)
+                    ? 1 : 0)'
               minimumAge:
                 description: MinimumAge is how long a release waits after it is first
                   seen in this cluster.
@@ -468,6 +475,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put labels under matchLabels, like {matchLabels: {ring:
+                    canary}}; a selector has no other key but matchExpressions'
+                  rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions)
+                    ? 1 : 0)'
               paused:
                 description: Paused stops releases advancing. It does not hold a rollback.
                 type: boolean
@@ -497,6 +510,7 @@ spec:
                       description: MinNodes is how many nodes must be healthy on the
                         release for the soak to count.
                       format: int32
+                      maximum: 2147483647
                       minimum: 1
                       type: integer
                     name:
@@ -552,6 +566,12 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: 'put labels under matchLabels, like {matchLabels:
+                          {ring: canary}}; a selector has no other key but matchExpressions'
+                        rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0)
+                          + (has(self.matchExpressions) ? 1 : 0)'
                     nodes:
                       anyOf:
                       - type: integer
@@ -697,7 +717,7 @@ spec:
                               description: Limit is how many of their nodes may run
                                 the candidate.
                               format: int32
-                              maximum: 1000000
+                              maximum: 2147483647
                               minimum: 0
                               type: integer
                             nextChoice:
@@ -820,10 +840,14 @@ spec:
                                           stable nodes it includes those that have
                                           only just recovered.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                       total:
                                         description: Total is how many there are.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                     required:
                                     - failing
@@ -842,10 +866,14 @@ spec:
                                           stable nodes it includes those that have
                                           only just recovered.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                       total:
                                         description: Total is how many there are.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                     required:
                                     - failing
@@ -1239,10 +1267,14 @@ spec:
                                           stable nodes it includes those that have
                                           only just recovered.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                       total:
                                         description: Total is how many there are.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                     required:
                                     - failing
@@ -1261,10 +1293,14 @@ spec:
                                           stable nodes it includes those that have
                                           only just recovered.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                       total:
                                         description: Total is how many there are.
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: 0
                                         type: integer
                                     required:
                                     - failing
@@ -1477,11 +1513,15 @@ spec:
                                                 On stable nodes it includes those
                                                 that have only just recovered.
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: 0
                                               type: integer
                                             total:
                                               description: Total is how many there
                                                 are.
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: 0
                                               type: integer
                                           required:
                                           - failing
@@ -1500,11 +1540,15 @@ spec:
                                                 On stable nodes it includes those
                                                 that have only just recovered.
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: 0
                                               type: integer
                                             total:
                                               description: Total is how many there
                                                 are.
                                               format: int32
+                                              maximum: 2147483647
+                                              minimum: 0
                                               type: integer
                                           required:
                                           - failing

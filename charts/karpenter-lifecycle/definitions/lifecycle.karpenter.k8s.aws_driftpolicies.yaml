@@ -90,8 +90,8 @@ spec:
                     x-kubernetes-validations:
                     - message: write a number of nodes like 3, or a whole percentage
                         up to 100% like 20%
-                      rule: 'type(self) == int ? self >= 0 : self.matches(''^ *([0-9]{1,9}|(100|[0-9]{1,2})
-                        *%) *$'')'
+                      rule: 'type(self) == int ? self >= 0 && self <= 2147483647 :
+                        self.matches(''^ *([0-9]{1,9}|(100|[0-9]{1,2}) *%) *$'')'
                   mode:
                     default: NoSchedule
                     description: Mode is NoSchedule for spec.unschedulable, or PreferNoSchedule
@@ -236,6 +236,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put each schedule under windows, like {windows: [{schedule:
+                    ''0 2 * * SAT'', duration: 4h}]}; maintenance has no other key
+                    but freezes'
+                  rule: 'size(dyn(self)) == (has(self.windows) ? 1 : 0) + (has(self.freezes)
+                    ? 1 : 0)'
               maxNodeAge:
                 description: MaxNodeAge drifts a node at this age. Unlike expireAfter,
                   the replacement comes first, and budgets and windows apply.
@@ -296,6 +303,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put labels under matchLabels, like {matchLabels: {ring:
+                    canary}}; a selector has no other key but matchExpressions'
+                  rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions)
+                    ? 1 : 0)'
               sequence:
                 description: Sequence replaces the drifted nodes of one value of a
                   label at a time, across the policy's pools.

@@ -299,10 +299,14 @@ spec:
                                             stable nodes it includes those that have
                                             only just recovered.
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
                                           type: integer
                                         total:
                                           description: Total is how many there are.
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
                                           type: integer
                                       required:
                                       - failing
@@ -321,10 +325,14 @@ spec:
                                             stable nodes it includes those that have
                                             only just recovered.
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
                                           type: integer
                                         total:
                                           description: Total is how many there are.
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
                                           type: integer
                                       required:
                                       - failing
@@ -519,7 +527,7 @@ spec:
                             description: Limit is how many of their nodes may run
                               the candidate.
                             format: int32
-                            maximum: 1000000
+                            maximum: 2147483647
                             minimum: 0
                             type: integer
                           nextChoice:
@@ -661,10 +669,14 @@ spec:
                                         nodes it includes those that have only just
                                         recovered.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
                                       type: integer
                                     total:
                                       description: Total is how many there are.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
                                       type: integer
                                   required:
                                   - failing
@@ -683,10 +695,14 @@ spec:
                                         nodes it includes those that have only just
                                         recovered.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
                                       type: integer
                                     total:
                                       description: Total is how many there are.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
                                       type: integer
                                   required:
                                   - failing

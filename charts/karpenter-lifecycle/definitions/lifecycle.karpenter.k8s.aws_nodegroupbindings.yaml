@@ -256,6 +256,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put each schedule under windows, like {windows: [{schedule:
+                    ''0 2 * * SAT'', duration: 4h}]}; maintenance has no other key
+                    but freezes'
+                  rule: 'size(dyn(self)) == (has(self.windows) ? 1 : 0) + (has(self.freezes)
+                    ? 1 : 0)'
               managedNodeGroupSelectorTerms:
                 description: ManagedNodeGroupSelectorTerms select the cluster's EKS
                   managed node groups.
@@ -770,10 +777,14 @@ spec:
                                 description: Failing is how many fail. On stable nodes
                                   it includes those that have only just recovered.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                               total:
                                 description: Total is how many there are.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                             required:
                             - failing
@@ -791,10 +802,14 @@ spec:
                                 description: Failing is how many fail. On stable nodes
                                   it includes those that have only just recovered.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                               total:
                                 description: Total is how many there are.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                             required:
                             - failing

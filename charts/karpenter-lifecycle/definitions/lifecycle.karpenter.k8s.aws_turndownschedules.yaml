@@ -232,11 +232,16 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                     - message: give at most 32 labels and 32 expressions
                       rule: (!has(self.matchLabels) || size(self.matchLabels) <= 32)
                         && (!has(self.matchExpressions) || size(self.matchExpressions)
                         <= 32)
+                    - message: 'put labels under matchLabels, like {matchLabels: {ring:
+                        canary}}; a selector has no other key but matchExpressions'
+                      rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) +
+                        (has(self.matchExpressions) ? 1 : 0)'
                 type: object
               managedNodeGroupSelectorTerms:
                 description: ManagedNodeGroupSelectorTerms select the cluster's EKS
@@ -314,6 +319,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: 'put labels under matchLabels, like {matchLabels: {ring:
+                    canary}}; a selector has no other key but matchExpressions'
+                  rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions)
+                    ? 1 : 0)'
               override:
                 description: Override sets everything else aside until a time.
                 properties:

@@ -38,6 +38,8 @@ type AMIPolicy struct {
 // AMIPolicySpec is the path that a release takes. With only a selector, each release is adopted as soon as it is seen.
 type AMIPolicySpec struct {
 	// NodeClassSelector selects EC2NodeClasses by label. An empty selector selects all.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)`,message="put labels under matchLabels, like {matchLabels: {ring: canary}}; a selector has no other key but matchExpressions"
 	// +required
 	NodeClassSelector metav1.LabelSelector `json:"nodeClassSelector"`
 	// MinimumAge is how long a release waits after it is first seen in this cluster.
@@ -89,6 +91,9 @@ type AMIPolicySpec struct {
 	// Paused stops releases advancing. It does not hold a rollback.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+
+	// Unreadable is set by decoding, and is never stored.
+	Unreadable Unreadable `json:"-"`
 }
 
 // NodeClassEdits says when an edit to an EC2NodeClass reaches its nodes.
@@ -130,6 +135,8 @@ type Stage struct {
 	Name string `json:"name"`
 	// NodePoolSelector selects, by their own labels, among the NodePools that use the class.
 	// A pool belongs to the first stage without nodes that selects it. With nodes, the default is every pool.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)`,message="put labels under matchLabels, like {matchLabels: {ring: canary}}; a selector has no other key but matchExpressions"
 	// +optional
 	NodePoolSelector metav1.LabelSelector `json:"nodePoolSelector"`
 	// Nodes caps how many of the stage's nodes run the candidate, counting those that already do: a number, or a
@@ -145,6 +152,7 @@ type Stage struct {
 	// MinNodes is how many nodes must be healthy on the release for the soak to count.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MinNodes int32 `json:"minNodes,omitempty"`
 }

@@ -1,5 +1,8 @@
 // Package v1alpha1 holds the kinds of the lifecycle.karpenter.k8s.aws group.
 //
+// Selectors and maintenance keep their unknown keys, so that a rule can count and refuse them. Pruned, as under Helm or
+// --validate=warn, a mistyped one would select everything or always be open.
+//
 // +kubebuilder:object:generate=true
 // +groupName=lifecycle.karpenter.k8s.aws
 package v1alpha1

@@ -41,6 +41,8 @@ type DriftPolicy struct {
 // DriftPolicySpec is what the user asks for. Everything but the selector is off unless written.
 type DriftPolicySpec struct {
 	// NodePoolSelector selects NodePools by their own labels; {} selects all. Of two policies that select a pool, the older governs it.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)`,message="put labels under matchLabels, like {matchLabels: {ring: canary}}; a selector has no other key but matchExpressions"
 	// +required
 	NodePoolSelector metav1.LabelSelector `json:"nodePoolSelector"`
 	// Maintenance says when a replacement may start. At other times nodes show Drifted and stay.
@@ -59,6 +61,9 @@ type DriftPolicySpec struct {
 	// Sequence replaces the drifted nodes of one value of a label at a time, across the policy's pools.
 	// +optional
 	Sequence *DriftSequence `json:"sequence,omitempty"`
+
+	// Unreadable is set by decoding, and is never stored.
+	Unreadable Unreadable `json:"-"`
 }
 
 // DriftSequence gives each value of a label a turn, in alphabetical order.
@@ -100,7 +105,7 @@ type DriftCordon struct {
 	// +kubebuilder:default="20%"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 : self.matches('^ *([0-9]{1,9}|(100|[0-9]{1,2}) *%) *$')`,message="write a number of nodes like 3, or a whole percentage up to 100% like 20%"
+	// +kubebuilder:validation:XValidation:rule=`type(self) == int ? self >= 0 && self <= 2147483647 : self.matches('^ *([0-9]{1,9}|(100|[0-9]{1,2}) *%) *$')`,message="write a number of nodes like 3, or a whole percentage up to 100% like 20%"
 	// +optional
 	MaxNodes *intstr.IntOrString `json:"maxNodes,omitempty"`
 }

@@ -1,6 +1,9 @@
 package v1alpha1
 
 // Maintenance says when disruptive work may start. Work that has started is finished.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.windows) ? 1 : 0) + (has(self.freezes) ? 1 : 0)`,message="put each schedule under windows, like {windows: [{schedule: '0 2 * * SAT', duration: 4h}]}; maintenance has no other key but freezes"
 type Maintenance struct {
 	// Windows are the times at which work may start. With none, it may start at any time.
 	// +kubebuilder:validation:MaxItems=50

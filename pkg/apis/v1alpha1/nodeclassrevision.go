@@ -66,6 +66,9 @@ type NodeClassRevisionSpec struct {
 	// +listType=atomic
 	// +optional
 	Timeline []RevisionEvent `json:"timeline,omitempty"`
+
+	// Unreadable is set by decoding, and is never stored.
+	Unreadable Unreadable `json:"-"`
 }
 
 // RevisionState says where a revision is.

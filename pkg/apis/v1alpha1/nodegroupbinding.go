@@ -69,6 +69,9 @@ type NodeGroupBindingSpec struct {
 	// Paused cancels the binding's instance refresh and starts nothing. Instances that leave are still drained.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+
+	// Unreadable is set by decoding, and is never stored.
+	Unreadable Unreadable `json:"-"`
 }
 
 // GroupHealth says how the instances on a new image are judged. Each field takes the place of the AMIPolicy's.

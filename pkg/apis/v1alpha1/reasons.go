@@ -9,3 +9,6 @@ const (
 	// ReasonRetrying means that a call failed and will be tried again.
 	ReasonRetrying = "Retrying"
 )
+
+// ReasonStatusNotSaved is the reason of a Warning event on any kind. Its status is out of date until a write succeeds.
+const ReasonStatusNotSaved = "StatusNotSaved"

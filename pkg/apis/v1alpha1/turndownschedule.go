@@ -54,6 +54,8 @@ type TurndownScheduleSpec struct {
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
 	// NodePoolSelector selects NodePools by label. An empty selector selects all, and an omitted one none.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)`,message="put labels under matchLabels, like {matchLabels: {ring: canary}}; a selector has no other key but matchExpressions"
 	// +optional
 	NodePoolSelector *metav1.LabelSelector `json:"nodePoolSelector,omitempty"`
 
@@ -84,6 +86,9 @@ type TurndownScheduleSpec struct {
 	// +kubebuilder:default=false
 	// +optional
 	DryRun bool `json:"dryRun,omitempty"`
+
+	// Unreadable is set by decoding, and is never stored.
+	Unreadable Unreadable `json:"-"`
 }
 
 // TurndownMode says what happens to the nodes that the controller itself needs.
@@ -137,6 +142,8 @@ type LocalTime string
 type KeepAwake struct {
 	// NamespaceSelector selects the namespaces in which awake-until counts. An empty or omitted selector selects all.
 	// +kubebuilder:validation:XValidation:rule=`(!has(self.matchLabels) || size(self.matchLabels) <= 32) && (!has(self.matchExpressions) || size(self.matchExpressions) <= 32)`,message="give at most 32 labels and 32 expressions"
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule=`size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)`,message="put labels under matchLabels, like {matchLabels: {ring: canary}}; a selector has no other key but matchExpressions"
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// MaxDuration is the longest that one value of awake-until counts, from when the controller first sees it.

@@ -102,8 +102,12 @@ type WorkloadFailure struct {
 // PodCounts counts a workload's pods, apart from those that are starting or terminating.
 type PodCounts struct {
 	// Failing is how many fail. On stable nodes it includes those that have only just recovered.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Failing int32 `json:"failing"`
 	// Total is how many there are.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Total int32 `json:"total"`
 }
 

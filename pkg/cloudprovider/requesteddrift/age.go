@@ -26,6 +26,7 @@ type ageDecorator struct {
 	cloudprovider.CloudProvider
 	kubeClient client.Client
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
+	parser     drift.Parser
 	clock      clock.PassiveClock
 	alarms     *Alarms
 }
@@ -63,7 +64,7 @@ func (d *ageDecorator) tooOld(ctx context.Context, nodeClaim *karpv1.NodeClaim) 
 	if err := d.kubeClient.Get(ctx, client.ObjectKey{Name: nodeClaim.Labels[karpv1.NodePoolLabelKey]}, nodePool); err != nil {
 		return false, client.IgnoreNotFound(fmt.Errorf("getting nodepool, %w", err))
 	}
-	policies := drift.NewPolicies(objects)
+	policies := d.parser.Policies(objects)
 	if missing := policies.Missing(nodePool, now); missing != nil {
 		d.alarms.set(nodeClaim.Name, missing.HandBackAt.Sub(now))
 		return was, nil

@@ -31,6 +31,7 @@ const (
 type view struct {
 	client.Client
 	policies v1alpha1.Store[*v1alpha1.DriftPolicy]
+	parser   drift.Parser
 	clock    clock.PassiveClock
 	recorder events.Recorder
 	// gate is nil if pools open only as a whole.
@@ -71,7 +72,7 @@ func (v *view) List(ctx context.Context, list client.ObjectList, opts ...client.
 // closeBudgets decides from the policies themselves, so that it depends on no controller of ours having run.
 func (v *view) closeBudgets(ctx context.Context, nodePools []karpv1.NodePool) {
 	objects, unreadable := v.policies.List(ctx)
-	policies, now := drift.NewPolicies(objects), v.clock.Now()
+	policies, now := v.parser.Policies(objects), v.clock.Now()
 	// partly has the pools in which some drifted nodes may have to stay, by policy.
 	partly := map[string][]*karpv1.NodePool{}
 	var closed []*karpv1.NodePool

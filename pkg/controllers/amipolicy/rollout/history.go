@@ -64,7 +64,17 @@ func (c *Controller) historyOf(class string, w *world) *release.History {
 	if !w.hasHistory {
 		return nil
 	}
-	return &release.History{Revisions: w.revisions[class], Err: cmp.Or(w.revisionsErr, c.ledgerOf(class).err)}
+	return &release.History{Revisions: w.revisions[class], Err: cmp.Or(w.unreadableHistory(class), c.ledgerOf(class).err)}
+}
+
+// unreadableHistory says why a class's revisions can be neither resumed from nor written over.
+func (w *world) unreadableHistory(class string) error {
+	for _, stored := range w.revisions[class] {
+		if err := stored.Spec.Unreadable.Err(); err != nil {
+			return fmt.Errorf("in NodeClassRevision %s, %w", stored.Name, err)
+		}
+	}
+	return w.revisionsErr
 }
 
 // learnSpecs notes a class's present spec and those of its releases, forgets any other, and returns the present one's digest.
@@ -138,8 +148,8 @@ func (c *Controller) recordUngoverned(ctx context.Context, w *world) error {
 }
 
 func (c *Controller) record(ctx context.Context, class revision.Class, w *world) error {
-	if w.revisionsErr != nil {
-		return nil
+	if w.unreadableHistory(class.Name) != nil {
+		return nil //nolint:nilerr // The policy's status says so.
 	}
 	book, writes := c.ledgerOf(class.Name), revision.Record(class, w.revisions[class.Name], w.now)
 	book.err = nil

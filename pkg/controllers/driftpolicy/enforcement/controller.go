@@ -49,6 +49,7 @@ type Controller struct {
 	kubeClient client.Client
 	uncached   client.Reader
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
+	parser     *drift.Parser
 	state      *nodepoolstate.Provider
 	drainer    *drain.Drainer
 	clock      clock.Clock
@@ -61,7 +62,7 @@ func NewController(kubeClient client.Client, uncached client.Reader, policies v1
 	state *nodepoolstate.Provider, clk clock.Clock, recorder events.Recorder,
 ) *Controller {
 	return &Controller{
-		kubeClient: kubeClient, uncached: uncached, policies: policies,
+		kubeClient: kubeClient, uncached: uncached, policies: policies, parser: &drift.Parser{},
 		state: state, drainer: drain.NewDrainer(kubeClient, clk), clock: clk, recorder: recorder,
 	}
 }
@@ -114,7 +115,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		starts: map[string]start{}, governed: map[string]*karpv1.NodePool{},
 	}
 	defer c.unlock(p)
-	if err := c.visitPools(ctx, p, drift.NewPolicies(objects)); err != nil {
+	if err := c.visitPools(ctx, p, c.parser.Policies(objects)); err != nil {
 		return reconcile.Result{}, err
 	}
 	p.summarize(c.clock)

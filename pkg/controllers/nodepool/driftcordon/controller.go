@@ -34,6 +34,7 @@ const (
 type Controller struct {
 	kubeClient client.Client
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
+	parser     drift.Parser
 	state      *nodepoolstate.Provider
 	clock      clock.Clock
 	recorder   events.Recorder
@@ -50,7 +51,7 @@ func (c *Controller) Name() string {
 func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (reconcile.Result, error) {
 	ctx = injection.WithControllerName(ctx, c.Name())
 	objects, unreadable := c.policies.List(ctx)
-	policies := drift.NewPolicies(objects)
+	policies := c.parser.Policies(objects)
 	policy := policies.Governing(nodePool)
 	if policy == nil || !policy.AsksForCordons() {
 		// This is the path of a pool that has not opted in, so it stays cheap.

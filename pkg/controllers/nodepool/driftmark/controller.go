@@ -31,6 +31,7 @@ const (
 type Controller struct {
 	kubeClient client.Client
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
+	parser     drift.Parser
 }
 
 func NewController(kubeClient client.Client, policies v1alpha1.Store[*v1alpha1.DriftPolicy]) *Controller {
@@ -47,7 +48,7 @@ func (c *Controller) Reconcile(ctx context.Context, nodePool *karpv1.NodePool) (
 	if err != nil {
 		return reconcile.Result{RequeueAfter: unreadableRetry}, nil //nolint:nilerr // The store logs it once, and the mark has to stay.
 	}
-	policies, now, stored := drift.NewPolicies(objects), time.Now(), nodePool.DeepCopy()
+	policies, now, stored := c.parser.Policies(objects), time.Now(), nodePool.DeepCopy()
 	var result reconcile.Result
 	if missing := policies.Missing(nodePool, now); missing != nil {
 		result.RequeueAfter = missing.HandBackAt.Sub(now)

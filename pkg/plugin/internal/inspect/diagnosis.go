@@ -72,7 +72,7 @@ func (c *Cluster) Diagnose(installed Installation) []Check {
 	return slices.Concat(
 		c.checkControllers(installed), c.checkCRDs(installed), c.checkRoles(installed),
 		problemsOr(c.permissionProblems(installed.Warnings), "Permissions", "the controller has reported no permission error"),
-		problemsOr(slices.Concat(c.objectProblems(), c.classProblems()), "Objects", "no policy, binding, schedule or EC2NodeClass reports a conflict or a fault"),
+		problemsOr(slices.Concat(c.unsavedStatuses(installed.Warnings), c.unreadableObjects(), c.objectProblems(), c.classProblems()), "Objects", "no policy, binding, schedule or EC2NodeClass reports a conflict or a fault"),
 		problemsOr(c.orphanedMarks(), "Marks", "every mark and cordon of ours has its owner"),
 		c.checkMaxNodeAges(),
 		lo.Map(c.notices(), func(notice Finding, _ int) Check { return Check{SeverityWarning, notice} }),
@@ -174,6 +174,8 @@ func (c *Cluster) objectProblems() []Finding {
 		ready := condition(object, status.ConditionReady)
 		problem := Finding{Reason: ready.Reason, Message: fmt.Sprintf("%s is not Ready: %s", object, ready.Message), Fix: "kubectl describe " + target}
 		switch {
+		case object.unreadable != "":
+			continue // unreadableObjects has it, whether or not the controller has answered.
 		case object.observedGeneration < object.GetGeneration() && c.Now.Sub(lastEdit(object)) > answerTime:
 			problem = Finding{Reason: "NotAnswered", Message: fmt.Sprintf("the controller has not acted on the present spec of %s", object),
 				Fix: "check that the controller runs our image, and has the chart's roles"}

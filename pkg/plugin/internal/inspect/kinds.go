@@ -23,6 +23,7 @@ type ourObject struct {
 	kind               string
 	observedGeneration int64
 	maintenance        *v1alpha1.Maintenance
+	unreadable         v1alpha1.Unreadable
 }
 
 func (o ourObject) String() string { return o.kind + "/" + o.GetName() }
@@ -38,16 +39,16 @@ func (c *Cluster) inOrderOfRemoval() []ourObject {
 func (c *Cluster) ours() []ourObject {
 	var all []ourObject
 	for _, o := range c.Schedules {
-		all = append(all, ourObject{o, kindSchedule, o.Status.ObservedGeneration, nil})
+		all = append(all, ourObject{o, kindSchedule, o.Status.ObservedGeneration, nil, o.Spec.Unreadable})
 	}
 	for _, o := range c.Bindings {
-		all = append(all, ourObject{o, kindBinding, o.Status.ObservedGeneration, o.Spec.Maintenance})
+		all = append(all, ourObject{o, kindBinding, o.Status.ObservedGeneration, o.Spec.Maintenance, o.Spec.Unreadable})
 	}
 	for _, o := range c.AMIPolicies {
-		all = append(all, ourObject{o, v1alpha1.AMIPolicyKind, o.Status.ObservedGeneration, o.Spec.Maintenance})
+		all = append(all, ourObject{o, v1alpha1.AMIPolicyKind, o.Status.ObservedGeneration, o.Spec.Maintenance, o.Spec.Unreadable})
 	}
 	for _, o := range c.DriftPolicies {
-		all = append(all, ourObject{o, v1alpha1.DriftPolicyKind, o.Status.ObservedGeneration, o.Spec.Maintenance})
+		all = append(all, ourObject{o, v1alpha1.DriftPolicyKind, o.Status.ObservedGeneration, o.Spec.Maintenance, o.Spec.Unreadable})
 	}
 	return all
 }

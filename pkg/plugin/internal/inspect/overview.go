@@ -116,7 +116,7 @@ func (c *Cluster) Overview() Overview {
 		Windows:      c.summarizeWindows(),
 		Schedules:    lo.Map(c.Schedules, func(s *v1alpha1.TurndownSchedule, _ int) ScheduleSummary { return summarizeSchedule(s) }),
 		Problems:     c.objectProblems(),
-		Notices:      c.notices(),
+		Notices:      append(c.unreadableObjects(), c.notices()...),
 		NotInstalled: c.NotInstalled,
 	}
 }
