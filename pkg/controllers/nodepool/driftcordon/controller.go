@@ -34,14 +34,14 @@ const (
 type Controller struct {
 	kubeClient client.Client
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
-	parser     drift.Parser
+	parser     *drift.Parser
 	state      *nodepoolstate.Provider
 	clock      clock.Clock
 	recorder   events.Recorder
 }
 
 func NewController(kubeClient client.Client, policies v1alpha1.Store[*v1alpha1.DriftPolicy], state *nodepoolstate.Provider, clk clock.Clock, recorder events.Recorder) *Controller {
-	return &Controller{kubeClient: kubeClient, policies: policies, state: state, clock: clk, recorder: recorder}
+	return &Controller{kubeClient: kubeClient, policies: policies, parser: &drift.Parser{}, state: state, clock: clk, recorder: recorder}
 }
 
 func (c *Controller) Name() string {

@@ -31,11 +31,11 @@ const (
 type Controller struct {
 	kubeClient client.Client
 	policies   v1alpha1.Store[*v1alpha1.DriftPolicy]
-	parser     drift.Parser
+	parser     *drift.Parser
 }
 
 func NewController(kubeClient client.Client, policies v1alpha1.Store[*v1alpha1.DriftPolicy]) *Controller {
-	return &Controller{kubeClient: kubeClient, policies: policies}
+	return &Controller{kubeClient: kubeClient, policies: policies, parser: &drift.Parser{}}
 }
 
 func (c *Controller) Name() string {
