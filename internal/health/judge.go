@@ -20,6 +20,7 @@ const (
 	notReadyGrace = 30 * time.Second
 	// Nodes that go NotReady this close together are taken to share a cause.
 	outageSpread      = 2 * time.Minute
+	differentAge      = 5 * outageSpread
 	maxSharedFailures = 50
 )
 
@@ -71,6 +72,7 @@ func (j Judge) RecordFailures(trial *v1alpha1.Trial, nodes Comparison) (accused 
 	})
 	for _, node := range failing {
 		shared, decided := j.shared(node, nodes.Peers)
+		shared = shared || (nodes.Widespread && nodes.cutOffTogether(node))
 		if i := indexOf(*trial, node); i >= 0 && !trial.Failures[i].Observed {
 			trial.Failures[i].Shared = trial.Failures[i].Shared || (shared && trial.Failures[i].Workload == nil)
 			continue
@@ -84,6 +86,16 @@ func (j Judge) RecordFailures(trial *v1alpha1.Trial, nodes Comparison) (accused 
 		}
 	}
 	return accused
+}
+
+// cutOffTogether recognizes an outage when no peer is left to show it: no node is Ready, and one of a very different
+// age went at the same time. A bad image makes nodes fail at much the same age.
+func (c Comparison) cutOffTogether(node Node) bool {
+	ready := func(other Node) bool { return other.State == NodeReady }
+	if node.State != NodeNotReady || slices.ContainsFunc(c.Peers, ready) || slices.ContainsFunc(c.OnTrial, ready) {
+		return false
+	}
+	return SharesOutage(node, lo.Filter(c.OnTrial, func(other Node, _ int) bool { return other.Launched.Sub(node.Launched).Abs() > differentAge }))
 }
 
 func (j Judge) outnumbersHealthy(node Node, onTrial []Node) bool {

@@ -23,13 +23,18 @@ func (u *uninstaller) saveBackup(ctx context.Context, plan inspect.Departure) er
 	}
 	var documents []byte
 	// Revisions come first, so that a restored policy finds them.
-	kept := lo.Map(plan.Revisions, func(stored *v1alpha1.NodeClassRevision, _ int) inspect.Step {
-		return inspect.Step{Target: inspect.KindRevision + "/" + stored.Name, Object: stored}
-	})
-	for _, step := range append(kept, plan.Deletions...) {
-		document, err := u.manifestOf(ctx, step.Object)
+	objects := lo.Map(plan.Revisions, func(stored *v1alpha1.NodeClassRevision, _ int) client.Object { return stored.DeepCopy() })
+	for _, step := range plan.Deletions {
+		stored, err := u.asStored(ctx, step.Object)
 		if err != nil {
 			return fmt.Errorf("nothing was changed, because %s could not be read for the backup, %w", step.Target, err)
+		}
+		objects = append(objects, stored)
+	}
+	for _, object := range objects {
+		document, err := u.manifestOf(object)
+		if err != nil {
+			return fmt.Errorf("encoding %s, %w", object.GetName(), err)
 		}
 		documents = fmt.Appendf(documents, "---\n%s", document)
 	}
@@ -46,17 +51,23 @@ func (u *uninstaller) saveBackup(ctx context.Context, plan inspect.Departure) er
 	return nil
 }
 
-// manifestOf reads the object again, with any value that our types cannot hold.
-func (u *uninstaller) manifestOf(ctx context.Context, live client.Object) ([]byte, error) {
-	kind, err := u.kube.GroupVersionKindFor(live)
+// asStored reads an object again, with any value that our types cannot hold.
+func (u *uninstaller) asStored(ctx context.Context, typed client.Object) (client.Object, error) {
+	kind, err := u.kube.GroupVersionKindFor(typed)
 	if err != nil {
 		return nil, err
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kind)
-	if err := u.kube.Get(ctx, client.ObjectKeyFromObject(live), object); err != nil {
+	stored := &unstructured.Unstructured{}
+	stored.SetGroupVersionKind(kind)
+	return stored, u.kube.Get(ctx, client.ObjectKeyFromObject(typed), stored)
+}
+
+func (u *uninstaller) manifestOf(object client.Object) ([]byte, error) {
+	kind, err := u.kube.GroupVersionKindFor(object)
+	if err != nil {
 		return nil, err
 	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
 	object.SetUID("")
 	object.SetResourceVersion("")
 	object.SetManagedFields(nil)

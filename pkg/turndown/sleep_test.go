@@ -36,9 +36,12 @@ func TestKeepOneNodeSleepsAndWakesInOrder(t *testing.T) {
 
 	w.taken = nil
 	before := *w.Schedule.Status.DeepCopy()
+	w.runAt("2026-03-03T20:59:00Z")
+	w.Expect(w.Schedule.Status).To(Equal(before), "an hour at rest writes nothing")
 	w.runAt("2026-03-04T04:00:00Z")
 	w.Expect(w.taken).To(BeEmpty())
-	w.Expect(w.Schedule.Status).To(Equal(before), "a night at rest writes nothing")
+	before.Savings = w.Schedule.Status.Savings
+	w.Expect(w.Schedule.Status).To(Equal(before), "a night at rest only adds up the savings")
 
 	w.runAt(morning)
 	w.Expect(w.verbs()).To(HaveExactElements(turndown.Restore, turndown.Resume))

@@ -749,6 +749,8 @@ spec:
                                 description: Failures counts the failures since the
                                   last pass.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                               hasPassed:
                                 description: HasPassed is true once the check has
@@ -1182,6 +1184,8 @@ spec:
                                 description: Failures counts the failures since the
                                   last pass.
                                 format: int32
+                                maximum: 2147483647
+                                minimum: 0
                                 type: integer
                               hasPassed:
                                 description: HasPassed is true once the check has
@@ -1421,6 +1425,8 @@ spec:
                                       description: Failures counts the failures since
                                         the last pass.
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
                                       type: integer
                                     hasPassed:
                                       description: HasPassed is true once the check
@@ -1674,6 +1680,8 @@ spec:
                             description: Nodes is the number of nodes still on the
                               release.
                             format: int32
+                            maximum: 2147483647
+                            minimum: 0
                             type: integer
                           reason:
                             description: Reason says what took it out.

@@ -210,6 +210,8 @@ spec:
                                   description: Failures counts the failures since
                                     the last pass.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
                                   type: integer
                                 hasPassed:
                                   description: HasPassed is true once the check has
@@ -453,6 +455,8 @@ spec:
                       nodes:
                         description: Nodes is the number of nodes still on the release.
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                       reason:
                         description: Reason says what took it out.
@@ -586,6 +590,8 @@ spec:
                               description: Failures counts the failures since the
                                 last pass.
                               format: int32
+                              maximum: 2147483647
+                              minimum: 0
                               type: integer
                             hasPassed:
                               description: HasPassed is true once the check has passed

@@ -15,6 +15,9 @@ const excuseRatio = 5
 // An inconclusive failure counts after this many times unreadyFor, an hour by default. Most outages are over by then.
 const inconclusiveFactor = 12
 
+// outageSpread is how far apart one outage may reach different pods.
+const outageSpread = 3 * time.Minute
+
 // workload is the pods of one workload version, on both sides.
 type workload struct {
 	reference                    v1alpha1.WorkloadReference
@@ -112,12 +115,20 @@ func (w *workload) widespread() bool {
 // lapsed reports whether a pod ran well on trial before it failed, as it would in an outage of its database.
 // A slow leak of memory looks different.
 func (r reading) lapsed() bool {
-	return r.ranWell && (r.symptom == v1alpha1.SymptomUnready || r.symptom == v1alpha1.SymptomCrashing)
+	return r.ranWell && r.mayBeOutage()
 }
 
-// inconclusive reports whether the workload has lapsed, with no stable pod left to tell an outage by.
-func (w *workload) inconclusive() bool {
-	return w.stable.Total == 0 && slices.ContainsFunc(w.failing, reading.lapsed)
+func (r reading) mayBeOutage() bool {
+	return r.symptom == v1alpha1.SymptomUnready || r.symptom == v1alpha1.SymptomCrashing
+}
+
+// inconclusive reports whether the workload has no stable pod left to tell an outage by, and failed at the time of
+// a lapse: its own, or another workload's if it had only just moved.
+func (w *workload) inconclusive(lapses []time.Time) bool {
+	return w.stable.Total == 0 && slices.ContainsFunc(w.failing, func(r reading) bool {
+		i, _ := slices.BinarySearchFunc(lapses, r.since.Add(-outageSpread), time.Time.Compare)
+		return r.mayBeOutage() && i < len(lapses) && lapses[i].Sub(r.since) <= outageSpread
+	})
 }
 
 func (w *workload) extent() Extent {

@@ -36,6 +36,10 @@ func Judge(memory v1alpha1.WorkloadMemory, rules Rules, seen Observation, now ti
 		_, usual := known[w.fingerprint]
 		_, slow := known[w.slowFingerprint]
 		w.remembered, w.slow = usual || slow, w.slow || slow
+		j.prepare(w)
+	}
+	slices.SortFunc(j.lapses, time.Time.Compare)
+	for _, w := range j.workloads {
 		j.decide(w)
 	}
 	j.Memory = v1alpha1.WorkloadMemory{Healthy: rememberHealthy(memory, j.workloads), CrashLoops: rememberLoops(j.accusing)}
@@ -52,6 +56,10 @@ type judge struct {
 	sandboxless map[string][]member
 	// accusing are the failing pods of workloads that have a baseline.
 	accusing []reading
+	// lapses are when pods stopped running well, with no stable pod left to tell an outage by.
+	lapses []time.Time
+	// lastRecovery is when a pod on trial last became Ready again.
+	lastRecovery time.Time
 }
 
 type member struct {
@@ -66,6 +74,9 @@ func (j *judge) add(reference v1alpha1.WorkloadReference, pod *corev1.Pod, node 
 	}
 	if node.Side == Trial {
 		j.Wake = sooner(j.Wake, r.changes, j.now)
+	}
+	if node.Side == Trial && r.state == recovered {
+		j.lastRecovery = later(j.lastRecovery, r.since)
 	}
 	if node.Terminating {
 		return
@@ -99,11 +110,19 @@ func (j *judge) addSandboxless() {
 	}
 }
 
-func (j *judge) decide(w *workload) {
+func (j *judge) prepare(w *workload) {
 	for _, r := range endedAsFailures(w.ended, j.unreadyFor) {
 		w.addTrial(r)
 	}
 	j.Wake = sooner(j.Wake, w.allowSlowStarts(j.now), j.now)
+	for _, r := range w.failing {
+		if w.stable.Total == 0 && w.remembered && r.lapsed() {
+			j.lapses = append(j.lapses, r.since)
+		}
+	}
+}
+
+func (j *judge) decide(w *workload) {
 	if w.missingInput {
 		j.Unjudged = append(j.Unjudged, Unjudged{w.reference, MissingInput})
 	}
@@ -127,7 +146,11 @@ func (j *judge) accuse(w *workload) {
 	if w.shared() || !w.widespread() {
 		return
 	}
-	inconclusive := w.inconclusive()
+	inconclusive := w.inconclusive(j.lapses)
+	// An outage ends at different times for different pods, and those that showed it to be one may be the first.
+	if over := j.lastRecovery.Add(min(outageSpread, j.unreadyFor)); w.stable.Total == 0 && j.now.Before(over) && slices.ContainsFunc(w.failing, reading.mayBeOutage) {
+		inconclusive, j.Wake = true, sooner(j.Wake, over, j.now)
+	}
 	for _, r := range w.failing {
 		if due := r.since.Add(inconclusiveFactor * j.unreadyFor); inconclusive && j.now.Before(due) {
 			r.overdue, j.Wake = false, sooner(j.Wake, due, j.now)

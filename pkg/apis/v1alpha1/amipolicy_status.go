@@ -269,6 +269,8 @@ type Rejection struct {
 	// FirstSeen is kept so that a release that returns does not wait out the minimum age twice.
 	FirstSeen metav1.Time `json:"firstSeen"`
 	// Nodes is the number of nodes still on the release.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Nodes int32 `json:"nodes"`
 	// ImageIDs are its images, except those of the release that took its place.
 	ImageIDs []string `json:"imageIDs"`

@@ -136,6 +136,8 @@ type CheckStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 	// Failures counts the failures since the last pass.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
 	// HasPassed is true once the check has passed in this stage.

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/samber/lo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,6 +62,7 @@ func expectPlugin(succeeds bool, says string, args ...string) {
 
 var _ = It("carries on past an object that it cannot decode, which reports itself and holds its pools", func() {
 	class := objects.NodeClass("default")
+	class.Spec.AMISelectorTerms[0].Alias = "al2023@" + env.AWS.Recommended(aws.AL2023).Version // uninstall would refuse to let go of a newer one.
 	pools := lo.Map([]string{"bad", "frozen", "open"}, func(name string, _ int) *karpv1.NodePool {
 		pool := objects.StaticNodePool(name, class, 1)
 		pool.Labels = map[string]string{"ring": name}
@@ -115,8 +117,10 @@ var _ = It("rolls back under a freeze until further notice, and says so when a s
 	By("refusing its status")
 	undo := editSchema("AMIPolicy", "/properties/status/maxProperties", "0")
 	Eventually(func() error {
-		return env.Client.Status().Update(env.Context, &v1alpha1.AMIPolicy{ObjectMeta: environment.Current(env, policy).ObjectMeta, Status: v1alpha1.AMIPolicyStatus{ObservedGeneration: 1}}, client.DryRunAll)
-	}).ShouldNot(Succeed())
+		edited := environment.Current(env, policy)
+		edited.Status.NodeClasses = nil
+		return env.Client.Status().Update(env.Context, edited, client.DryRunAll)
+	}).Should(Satisfy(apierrors.IsInvalid))
 	expectPlugin(false, "is saved, but the controller has not confirmed it", "ami", "rollback", policy.Name, second, "--timeout", "2s")
 	env.EventuallyExpectEvent(policy, v1alpha1.ReasonStatusNotSaved)
 	Expect(env.Metric("karpenter_lifecycle_status_write_failures_total", map[string]string{"kind": "AMIPolicy", "name": policy.Name})).To(BeNumerically(">", 0))

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"time"
 
@@ -79,17 +80,17 @@ var _ = DescribeTable("Whatever a schema admits is decoded, and answered with a 
 	EntryDescription("%[1]s"),
 )
 
+var boundingRule = regexp.MustCompile(`self >= \d+ && self <= \d+`)
+
 var _ = It("bounds every number in a spec", func() {
 	for _, kind := range []string{"DriftPolicy", "AMIPolicy", "NodeGroupBinding", "TurndownSchedule", "NodeClassRevision"} {
-		for path, s := range plainValues(kind, specSchema(kind)) {
-			if s.Format == "int32" {
-				Expect(s.Minimum).To(HaveValue(BeNumerically(">=", math.MinInt32)), path)
-				Expect(s.Maximum).To(HaveValue(BeNumerically("<=", math.MaxInt32)), path)
-			}
+		unbounded := lo.PickBy(plainValues(kind, specSchema(kind)), func(_ string, s schema) bool {
 			if s.XIntOrString {
-				Expect(s.XValidations).To(ContainElement(HaveField("Rule", MatchRegexp(`self >= \d+ && self <= \d+`))), path)
+				return !boundingRule.MatchString(lo.FirstOrEmpty(s.XValidations).Rule)
 			}
-		}
+			return s.Format == "int32" && (bound(s.Minimum, math.MinInt64) < math.MinInt32 || bound(s.Maximum, math.MaxInt64) > math.MaxInt32)
+		})
+		Expect(lo.Keys(unbounded)).To(BeEmpty())
 	}
 })
 

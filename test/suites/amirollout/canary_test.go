@@ -64,7 +64,7 @@ var _ = Describe("A canary stage", func() {
 		}
 		Expect(everLaunched(main)).To(ConsistOf(stable.ImageID(), stable.ImageID()))
 		Expect([]int{firstReady.Lowest(), secondReady.Lowest(), mainReady.Lowest()}).To(Equal([]int{1, 1, 1}))
-		Expect(env.EventuallyExpectEvent(f.policy, "ReleaseRejected").Message).To(ContainSubstring("NeverJoined"))
+		Expect(env.EventuallyExpectEvent(f.policy, "ReleaseRejected").Message).To(MatchRegexp(`2 nodes failed: instance i-\w+ of NodeClaim \S+ did not join`))
 		Expect(f.metric("rejections_total", map[string]string{"reason": "Unhealthy"})()).To(Equal(1.0))
 		Expect(f.ami("list")).To(MatchRegexp(bad.Version + ` +Rejected`))
 

@@ -117,6 +117,7 @@ func (e edit) objects(edited bool) []client.Object {
 var _ = It("predicts which nodes drift, for each field of a class and for edits to a pool, and which a revert spares", func() {
 	older := env.AWS.Recommended(simaws.AL2023)
 	all := edits(older, lo.Must(env.AWS.Publish(simaws.ReleaseOptions{})))
+	env.RestartController() // Upstream may have cached the older release for an earlier spec.
 	file := func(edited bool) string {
 		return fileOf(lo.FlatMap(all, func(e edit, _ int) []client.Object { return e.objects(edited) })...)
 	}

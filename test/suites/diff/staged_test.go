@@ -52,8 +52,9 @@ var _ = It("predicts the revision and the stages of a staged edit, which explain
 	Expect(env.Plugin("ami", "reject", policy.Name, revision, "--reason", "a typo")).Error().NotTo(HaveOccurred())
 	Eventually(rollout).Should(HaveField("Reason", v1alpha1.RolloutEditRejected))
 	expectDrifted(ours, nil)
-	Expect(env.Plugin("uninstall", "--yes", "--backup", filepath.Join(GinkgoT().TempDir(), "backup.yaml"))).Error().
-		To(MatchError(ContainSubstring("EC2NodeClass staged has an edit to userData that was rejected")))
+	plan, err := env.Plugin("uninstall", "--yes", "--backup", filepath.Join(GinkgoT().TempDir(), "backup.yaml"))
+	Expect(err).To(HaveOccurred())
+	Expect(plan).To(ContainSubstring("EC2NodeClass staged has an edit to userData that was rejected"))
 	Expect(environment.Current(env, policy).DeletionTimestamp).To(BeNil())
 
 	By("letting it through")

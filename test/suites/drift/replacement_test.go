@@ -46,8 +46,7 @@ func replacementSpecs() {
 	})
 
 	It("rolls a static pool", func() {
-		Eventually(fixed.untouched).Should(BeEmpty())
-		Expect(lo.Intersect(names(fixed.settled()), names(fixed.original))).To(BeEmpty())
+		Eventually(func() []string { return lo.Intersect(names(fixed.settled()), names(fixed.original)) }).Should(BeEmpty())
 	})
 
 	It("replaces one node, although its successor inherits a value from the template", func() {
