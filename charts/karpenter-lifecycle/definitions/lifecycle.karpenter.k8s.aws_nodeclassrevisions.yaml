@@ -531,7 +531,7 @@ spec:
                             description: Limit is how many of their nodes may run
                               the candidate.
                             format: int32
-                            maximum: 2147483647
+                            maximum: 1000000
                             minimum: 0
                             type: integer
                           nextChoice:

@@ -179,8 +179,6 @@ type Canaries struct {
 	// Limit is how many of their nodes may run the candidate.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Limit int32 `json:"limit,omitempty"`
 	// Chosen are the NodeClaims that are to be replaced by nodes on the candidate.
