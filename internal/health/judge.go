@@ -72,7 +72,7 @@ func (j Judge) RecordFailures(trial *v1alpha1.Trial, nodes Comparison) (accused 
 	})
 	for _, node := range failing {
 		shared, decided := j.shared(node, nodes.Peers)
-		shared = shared || (nodes.Widespread && nodes.cutOffTogether(node))
+		shared = shared || nodes.cutOffTogether(node)
 		if i := indexOf(*trial, node); i >= 0 && !trial.Failures[i].Observed {
 			trial.Failures[i].Shared = trial.Failures[i].Shared || (shared && trial.Failures[i].Workload == nil)
 			continue
@@ -92,7 +92,7 @@ func (j Judge) RecordFailures(trial *v1alpha1.Trial, nodes Comparison) (accused 
 // age went at the same time. A bad image makes nodes fail at much the same age.
 func (c Comparison) cutOffTogether(node Node) bool {
 	ready := func(other Node) bool { return other.State == NodeReady }
-	if node.State != NodeNotReady || slices.ContainsFunc(c.Peers, ready) || slices.ContainsFunc(c.OnTrial, ready) {
+	if !c.Widespread || node.State != NodeNotReady || slices.ContainsFunc(c.Peers, ready) || slices.ContainsFunc(c.OnTrial, ready) {
 		return false
 	}
 	return SharesOutage(node, lo.Filter(c.OnTrial, func(other Node, _ int) bool { return other.Launched.Sub(node.Launched).Abs() > differentAge }))

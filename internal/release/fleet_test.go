@@ -254,9 +254,13 @@ func (f *fleet) disturb(step int, bad sets.Set[string]) {
 	case 9:
 		f.recreatePolicy(&awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: f.Name}})
 	}
-	if c := f.Candidate; c != nil && (f.broken.Has(c.SpecDigest) || f.broken.Has(c.Images[0].ID)) {
-		bad.Insert(c.Revision)
+	if f.candidateIsBroken() {
+		bad.Insert(f.Candidate.Revision)
 	}
+}
+
+func (f *fleet) candidateIsBroken() bool {
+	return f.Candidate != nil && (f.broken.Has(f.Candidate.SpecDigest) || f.broken.Has(f.Candidate.Images[0].ID))
 }
 
 func TestNoCandidateIsEverOnMoreNodesThanItsStageAllows(t *testing.T) {

@@ -27,7 +27,7 @@ func (w *world) keepHistory() *world {
 }
 
 func (w *world) writes(events []Event) revision.Writes {
-	class := revision.Class{Name: w.Name, Policy: "policy", Rollout: w.Rollout.DeepCopy(), Nodes: w.seen.Nodes, Events: map[string][]v1alpha1.RevisionEvent{}}
+	class := revision.Class{Name: w.Name, Policy: "policy", Rollout: w.DeepCopy(), Nodes: w.seen.Nodes, Events: map[string][]v1alpha1.RevisionEvent{}}
 	for _, event := range events {
 		class.Events[event.Revision] = append(class.Events[event.Revision], v1alpha1.RevisionEvent{Time: kube.Stamp(w.now), Reason: event.Reason, Message: event.Message})
 	}

@@ -6,7 +6,6 @@ import (
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
-	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
@@ -80,7 +79,7 @@ func (d *provider) suits(ctx context.Context, class *awsv1.EC2NodeClass, way rou
 func canLaunch(types []*cloudprovider.InstanceType, claim *karpv1.NodeClaim) bool {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	return slices.ContainsFunc(types, func(t *cloudprovider.InstanceType) bool {
-		requests := corev1.ResourceList(lo.PickByKeys(claim.Spec.Resources.Requests, lo.Keys(t.Capacity)))
+		requests := lo.PickByKeys(claim.Spec.Resources.Requests, lo.Keys(t.Capacity))
 		return wanted.IsCompatible(t.Requirements, scheduling.AllowUndefinedWellKnownLabels) &&
 			t.Offerings.Available().HasCompatible(wanted) && resources.Fits(requests, t.Allocatable())
 	})

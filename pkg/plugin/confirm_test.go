@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -51,7 +52,7 @@ func TestAVerbReportsOnlyWhatTheControllerHasConfirmed(t *testing.T) {
 				connect: func() (client.WithWatch, error) { return kube, nil },
 			}
 			code := s.execute(t.Context(), newRootCommand(s), strings.Fields(line))
-			g.Expect(code == 0).To(Equal(answers), "%s: %s", line, out)
+			g.Expect(code).To(Equal(lo.Ternary(answers, 0, 1)), "%s: %s", line, out)
 			g.Expect(strings.Contains(out.String(), claim)).To(Equal(answers), "%s: %s", line, out)
 			g.Expect(strings.Contains(out.String(), "is saved, but the controller has not confirmed it within 30s")).To(Equal(!answers), "%s: %s", line, out)
 		}

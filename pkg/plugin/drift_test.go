@@ -10,6 +10,7 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -251,7 +252,7 @@ func TestDriftNeverClaimsToReplaceAManagedNodeGroup(t *testing.T) {
 			})
 			g.Expect(code).To(Equal(tc.code))
 			g.Expect(output).To(And(ContainSubstring("no node of a managed node group (critical)"), Not(ContainSubstring("nothing is left to replace"))))
-			c.Edit(binding, func() { g.Expect(len(binding.Annotations) > 0).To(Equal(tc.annotated)) })
+			c.Edit(binding, func() { g.Expect(binding.Annotations).To(lo.Ternary(tc.annotated, Not(BeEmpty()), BeEmpty())) })
 		})
 	}
 }

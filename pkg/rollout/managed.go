@@ -43,12 +43,13 @@ func (g *groupPlan) failCreation(failure string) {
 // each, and removes the surge node by node. A group whose last update was slower gets that long, and a quarter more.
 func (g *groupPlan) updateEstimate() time.Duration {
 	const least, scaleUp, perBatch, perSurgeNode = 30 * time.Minute, 10 * time.Minute, 6 * time.Minute, 2 * time.Minute
-	batches, surge := time.Duration(g.updateBatches()), time.Duration(max(2*g.Zones, g.Managed.MaxUnavailable))
-	usual := max(least, scaleUp+perBatch*batches) + perSurgeNode*surge
+	batches, surge := g.updateBatches(), max(2*g.Zones, g.Managed.MaxUnavailable)
+	usual := max(least, scaleUp+perBatch*time.Duration(batches)) + perSurgeNode*time.Duration(surge)
 
 	last := lo.FromPtr(g.status.LastUpdate)
-	before := time.Duration(max(1, last.Batches))
-	learned := time.Duration(last.Minutes) * time.Minute * 5 / 4 * max(batches, before) / before
+	before := max(1, last.Batches)
+	growth := float64(max(batches, before)) / float64(before)
+	learned := time.Duration(float64(last.Minutes)*1.25*growth*60) * time.Second
 	return max(usual, learned.Round(time.Minute))
 }
 

@@ -111,7 +111,7 @@ func onApps(n int, fault func(*World, *process) behaviour) func(*World) {
 
 func deploy(next behaviour) func(*World) {
 	return func(w *World) {
-		onApps(3, func(w *World, p *process) behaviour {
+		onApps(3, func(_ *World, p *process) behaviour {
 			if p.version == 0 {
 				return behaviour{}
 			}

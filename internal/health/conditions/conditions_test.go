@@ -5,6 +5,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,7 +29,7 @@ func TestEachConditionIsBadInOneStatus(t *testing.T) {
 		for _, conditionType := range types {
 			for _, status := range []corev1.ConditionStatus{"True", "False", "Unknown"} {
 				problems := Problems(node(corev1.NodeCondition{Type: conditionType, Status: status}), added)
-				NewWithT(t).Expect(len(problems) == 1).To(Equal(status == bad), "%s=%s", conditionType, status)
+				NewWithT(t).Expect(problems).To(HaveLen(lo.Ternary(status == bad, 1, 0)), "%s=%s", conditionType, status)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/grouprecord"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/podcache"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )

@@ -4,12 +4,11 @@ import (
 	"context"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/routing"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 )
-
-import awsamifamily "github.com/aws/karpenter-provider-aws/pkg/providers/amifamily"
 
 // These are the names of the first release, for the programs that use them. The code is in internal/routing.
 

@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/checks"
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/podcache"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/report"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/apis/v1alpha1"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/cloudprovider/brokentemplate"

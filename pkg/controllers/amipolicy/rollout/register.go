@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/health/podcache"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/internal/podcache"
 )
 
 // nodeBatch gathers the events of a fleet on the move into one plan, and one write of the status. A plan reads every

@@ -103,7 +103,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	objects, err := c.policies.List(ctx)
 	if err != nil {
 		publishUnreadable(request.Name)
-		return reconcile.Result{RequeueAfter: pollInterval}, nil //nolint:nilerr // The store logs it once.
+		return reconcile.Result{RequeueAfter: pollInterval}, nil // The store logs it once.
 	}
 	stored, found := lo.Find(objects, func(object *v1alpha1.DriftPolicy) bool { return object.Name == request.Name })
 	if !found {
