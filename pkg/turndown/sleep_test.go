@@ -36,8 +36,8 @@ func TestKeepOneNodeSleepsAndWakesInOrder(t *testing.T) {
 
 	w.taken = nil
 	before := *w.Schedule.Status.DeepCopy()
-	w.runAt("2026-03-03T20:59:00Z")
-	w.Expect(w.Schedule.Status).To(Equal(before), "an hour at rest writes nothing")
+	w.runAt("2026-03-03T20:50:00Z")
+	w.Expect(w.Schedule.Status).To(Equal(before), "nothing is written at rest until an hour has passed")
 	w.runAt("2026-03-04T04:00:00Z")
 	w.Expect(w.taken).To(BeEmpty())
 	before.Savings = w.Schedule.Status.Savings

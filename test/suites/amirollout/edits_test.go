@@ -99,7 +99,7 @@ var _ = Describe("Staged edits", func() {
 			Eventually(func() int { return lo.CountBy(instancesOf(canary), edit.hasIt) }).Should(Equal(1))
 			env.RestartController()
 			grow(main)
-			allowToJoin("1s")
+			allowToJoin("5s") // With less, the node that has just joined could seem late as well, and excuse the canary.
 			Expect(f.await(v1alpha1.RolloutEditRejected).Stable.Revision).To(Equal(stable))
 			allowToJoin("10m")
 			env.EventuallyExpectCondition(f.policy, status.ConditionReady, metav1.ConditionFalse, string(v1alpha1.RolloutEditRejected))

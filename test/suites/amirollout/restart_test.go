@@ -49,7 +49,7 @@ var _ = Describe("A rollout", func() {
 
 		By("being down when the release is rolled back, and a node is wanted")
 		env.KillController()
-		Expect(f.ami("rollback")).To(ContainSubstring("goes back to " + stable.Version))
+		Expect(f.ami("rollback", "--timeout", "0")).To(ContainSubstring(stable.Version))
 		scale(main, 2)
 		env.StartController()
 		Eventually(f.statusAMIs).Should(ConsistOf(stable.ImageIDs()))

@@ -88,7 +88,7 @@ func edits(older, newer simaws.Release) []edit {
 
 		{name: "node-labels", pool: "spec: {template: {metadata: {labels: {team: a}}}}", want: replaced},
 		{name: "taints", pool: "spec: {template: {spec: {taints: [{key: a, effect: NoSchedule}]}}}", want: replaced},
-		{name: "expiry", pool: "spec: {template: {spec: {expireAfter: Never}}}", want: replaced},
+		{name: "expiry", pool: "spec: {template: {spec: {expireAfter: 1000h}}}", want: replaced},
 		{name: "expiry-respelt", pool: "spec: {template: {spec: {expireAfter: 43200m}}}", want: stays},
 		{name: "other-class", pool: "spec: {template: {spec: {nodeClassRef: {name: prefixes}}}}", want: replaced},
 		{name: "narrower", pool: requiring("{key: karpenter.sh/capacity-type, operator: In, values: [spot]}"), want: replaced},

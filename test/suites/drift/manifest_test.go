@@ -2,6 +2,7 @@ package drift_test
 
 import (
 	"path/filepath"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -55,7 +56,7 @@ func manifestSpecs() {
 		}
 	})
 
-	It("stop governing when their CRD is removed", func() {
+	It("hold for ten minutes when their CRD is removed, and then stop governing", func() {
 		f := newFleet("orphaned", 1, doNotDisrupt)
 		launch(f)
 		f.govern("cordon: {}")
@@ -65,6 +66,11 @@ func manifestSpecs() {
 		Eventually(f.settled).Should(ConsistOf(HaveField("Spec.Unschedulable", true)))
 
 		Expect(env.Kubectl("delete", "crd", "driftpolicies."+apis.Group)).Error().NotTo(HaveOccurred())
+		Eventually(marks).Should(HaveKey(apis.PolicyMissingSinceAnnotationKey))
+		Expect(marks()).To(HaveKey(apis.GovernedByAnnotationKey))
+		Expect(f.settled()).To(ConsistOf(HaveField("Spec.Unschedulable", true)))
+
+		env.ExpectAnnotated(f.pool, apis.PolicyMissingSinceAnnotationKey, "DriftPolicy/"+time.Now().Add(-10*time.Minute).UTC().Format(time.RFC3339))
 		Eventually(marks).ShouldNot(HaveKey(apis.GovernedByAnnotationKey))
 		Eventually(f.settled).Should(ConsistOf(HaveField("Spec.Unschedulable", false)))
 	})

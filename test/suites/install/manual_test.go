@@ -61,7 +61,7 @@ func manifestsByFile() map[string][]string {
 	}
 	for path, page := range files(".md") {
 		for _, block := range yamlBlock.FindAllStringSubmatch(page, -1) {
-			if text := block[1]; startsObject.MatchString(text) {
+			if text := block[1]; startsObject.MatchString(text) && !strings.Contains(text, "apiVersion: eksctl.io/") {
 				manifests[path] = append(manifests[path], text)
 			} else if strings.HasPrefix(text, "maintenance:") {
 				manifests[path] = append(manifests[path], "apiVersion: lifecycle.karpenter.k8s.aws/v1alpha1\nkind: DriftPolicy\nmetadata: {name: a}\n"+

@@ -42,6 +42,7 @@ func zeroNodeSpecs() {
 		env.AWS.AutoScaling.Assume(autoscaling.Assumptions{ScheduleDelay: 2 * time.Minute})
 		enforcePolicy(groupfixture.Deny("autoscaling:PutScheduledUpdateGroupAction"))
 		schedule := atNight(newSchedule(v1alpha1.TurndownModeSleep))
+		schedule.Name = "later" // Under the same name it would take over the early wake of the spec above.
 		env.ExpectApplied(schedule)
 		Expect(env.EventuallyExpectCondition(schedule, "Ready", metav1.ConditionFalse, "AccessDenied").Message).
 			To(ContainSubstring("autoscaling:PutScheduledUpdateGroupAction"))

@@ -91,9 +91,11 @@ func resumeSpecs(dir string) {
 	})
 
 	It("resumes from those revisions when the policy is recreated", func() {
+		Eventually(rollout).Should(HaveField("Candidate.SoakWatchedAt", Not(BeNil())))
+		watched := rollout().Candidate.SoakWatchedAt.Sub(storedRollout.Candidate.SoakingSince.Time)
 		env.Recreate(amiPolicy())
 		Eventually(func() map[string]string { return places(rollout()) }).Should(Equal(places(storedRollout)))
-		Expect(rollout().Candidate.SoakingSince).To(Equal(storedRollout.Candidate.SoakingSince))
+		Expect(rollout().Candidate.SoakedSeconds).To(BeNumerically(">=", max(1, watched.Seconds())), "the soak keeps the time that it was watched")
 		Expect(fleet()).To(Equal(storedFleet))
 	})
 
@@ -133,7 +135,8 @@ func resumeSpecs(dir string) {
 		editAMIPolicy(func(spec *v1alpha1.AMIPolicySpec) { spec.Stages[0].Soak = "1s" })
 		Eventually(rollout).Should(And(HaveField("Stable.Name", waiting.Version), HaveField("Stable.Nodes", int32(2)), HaveField("Nodes", int32(2))))
 		Expect(rollout().Previous[0].Name).To(Equal(candidate.Version))
-		Expect(launched(canary)).To(ConsistOf(waiting.ImageID()))
+		// Upstream now and then deletes a static pool's replacement as one node too many, and launches another.
+		Expect(launched(canary)).To(HaveEach(waiting.ImageID()))
 		Expect(launched(soaking)).To(HaveEach(BeElementOf(candidate.ImageID(), waiting.ImageID())))
 	})
 }

@@ -79,6 +79,16 @@ func (t InstanceType) Metal() bool {
 	return strings.HasSuffix(t.Name, ".metal")
 }
 
+// enclaves follows AWS's rule: no bare metal, nothing burstable, and two cores, since the parent instance keeps one.
+func (t InstanceType) enclaves() types.NitroEnclavesSupport {
+	supported := !t.Metal() && !strings.HasPrefix(t.Name, "t") && t.cores() >= 2
+	return lo.Ternary(supported, types.NitroEnclavesSupportSupported, types.NitroEnclavesSupportUnsupported)
+}
+
+func (t InstanceType) cores() int32 {
+	return lo.Ternary(t.Architecture == ARM64, t.VCPUs, t.VCPUs/2)
+}
+
 func (t InstanceType) describe() types.InstanceTypeInfo {
 	info := types.InstanceTypeInfo{
 		InstanceType:                  types.InstanceType(t.Name),
@@ -86,6 +96,7 @@ func (t InstanceType) describe() types.InstanceTypeInfo {
 		BareMetal:                     new(t.Metal()),
 		BurstablePerformanceSupported: new(strings.HasPrefix(t.Name, "t")),
 		Hypervisor:                    lo.Ternary(t.Metal(), "", types.InstanceTypeHypervisorNitro),
+		NitroEnclavesSupport:          t.enclaves(),
 		SupportedUsageClasses:         []types.UsageClassType{types.UsageClassTypeOnDemand, types.UsageClassTypeSpot},
 		SupportedVirtualizationTypes:  []types.VirtualizationType{types.VirtualizationTypeHvm},
 		ProcessorInfo: &types.ProcessorInfo{
@@ -93,7 +104,7 @@ func (t InstanceType) describe() types.InstanceTypeInfo {
 			SupportedArchitectures:   []types.ArchitectureType{types.ArchitectureType(t.Architecture)},
 			SustainedClockSpeedInGhz: new(2.5),
 		},
-		VCpuInfo:   &types.VCpuInfo{DefaultVCpus: &t.VCPUs, DefaultCores: new(lo.Ternary(t.Architecture == ARM64, t.VCPUs, t.VCPUs/2))},
+		VCpuInfo:   &types.VCpuInfo{DefaultVCpus: &t.VCPUs, DefaultCores: new(t.cores())},
 		MemoryInfo: &types.MemoryInfo{SizeInMiB: &t.MemoryMiB},
 		EbsInfo: &types.EbsInfo{
 			EbsOptimizedSupport: types.EbsOptimizedSupportDefault,
