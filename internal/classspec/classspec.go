@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
+	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -102,4 +103,13 @@ func KeepsAll[Term any](before, after []Term) bool {
 
 func classOf(spec awsv1.EC2NodeClassSpec) *awsv1.EC2NodeClass {
 	return &awsv1.EC2NodeClass{Spec: spec}
+}
+
+// LookedUp reports whether a class's subnets, security groups and instance profile are those of its present spec.
+// They are not just after an edit, nor while AWS refuses a lookup.
+func LookedUp(class *awsv1.EC2NodeClass) bool {
+	conditions := class.StatusConditions(status.WithObservedOnly())
+	return lo.EveryBy([]string{awsv1.ConditionTypeSubnetsReady, awsv1.ConditionTypeSecurityGroupsReady, awsv1.ConditionTypeInstanceProfileReady}, func(name string) bool {
+		return lo.FromPtr(conditions.Get(name)).ObservedGeneration == class.Generation
+	})
 }

@@ -163,7 +163,8 @@ func (p *planner) editWait() *wait {
 			"Restore it, revert the class, or set nodeClassEdits to Immediate", p.Stable.Revision)
 	}
 	if _, known := p.wantedImages(); p.edited() {
-		return lo.Ternary(known, report.Waiting(v1alpha1.RolloutResolving, "The class was edited, and Karpenter has yet to validate it"), nil)
+		return lo.Ternary(known, report.Waiting(v1alpha1.RolloutResolving, "The class was edited, and Karpenter has yet to validate it. "+
+			"If this lasts, its log says why, such as a role that it may not pass"), nil)
 	}
 	images := lo.Ternary(p.Stable.CarriedOver, p.newest, p.Stable.Images)
 	edit := p.newEdit(images)

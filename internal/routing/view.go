@@ -35,7 +35,8 @@ func (r *Router) classAs(ctx context.Context, class *awsv1.EC2NodeClass, way rou
 // restoreSpec gives a class the spec of a revision, and the status that goes with it.
 func (r *Router) restoreSpec(ctx context.Context, class *awsv1.EC2NodeClass, way route, target v1alpha1.Release) error {
 	same := classspec.Digest(class.Spec) == target.SpecDigest
-	current := same && statusAnswersSpec(class)
+	// A revert would otherwise drift nodes to the security groups of what it reverts.
+	current := same && classspec.LookedUp(class)
 	// The digest leaves out the selector, from which Bottlerocket's user data takes its version.
 	if current && !target.CarriedOver {
 		return nil
@@ -60,14 +61,6 @@ func (r *Router) storedSpec(ctx context.Context, way route, target v1alpha1.Rele
 		}
 	}
 	return v1alpha1.NodeClassRevisionSpec{}
-}
-
-// statusAnswersSpec is false just after an edit. A revert would otherwise drift nodes to the security groups of what it reverts.
-func statusAnswersSpec(class *awsv1.EC2NodeClass) bool {
-	conditions := class.StatusConditions(status.WithObservedOnly())
-	return lo.EveryBy([]string{awsv1.ConditionTypeSubnetsReady, awsv1.ConditionTypeSecurityGroupsReady, awsv1.ConditionTypeInstanceProfileReady}, func(name string) bool {
-		return lo.FromPtr(conditions.Get(name)).ObservedGeneration == class.Generation
-	})
 }
 
 // stableClass returns a class whose edits are staged as its stable revision, and any other as it is.

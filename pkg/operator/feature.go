@@ -24,6 +24,7 @@ var features = []func(context.Context, *assembly) (feature, error){
 	newBrokenTemplateHold,
 	newDriftRequests,
 	newDriftPolicies,
+	newStaticCountDelay,
 
 	newNodeGroupBindings,
 

@@ -133,7 +133,14 @@ var _ = Describe("Staged edits", func() {
 			f.await(v1alpha1.RolloutUpToDate)
 			expectMainUntouched()
 		}
-		Expect(instancesOf(canary)).To(HaveLen(launched))
+
+		By("trying a role that does not exist, with which Karpenter's own validation passes")
+		env.AWS.Inject(simaws.Fault{Service: "iam", Code: "NoSuchEntity", Match: func(call simaws.Call) bool { return call.Operation == "AddRoleToInstanceProfile" }})
+		f.editClass(`{"role": "KarpenterNodeRole-typo"}`)
+		Expect(f.await(v1alpha1.RolloutResolving).Message).To(ContainSubstring("yet to validate"))
+		grow(canary)
+		Consistently(f.rollout).Should(HaveField("Candidate", BeNil()))
+		Expect(instancesOf(canary)).To(HaveLen(launched + 1))
 	})
 
 	It("replace only the canary on a revert, each node once for a good edit, and none for a change of mode or of controller", func() {
@@ -152,12 +159,12 @@ var _ = Describe("Staged edits", func() {
 		setMode(v1alpha1.NodeClassEditsStaged)
 
 		group := env.AWS.EC2.CreateSecurityGroup("edited", nil)
-		edit := fmt.Sprintf(`{"role": "EditedNodeRole", "securityGroupSelectorTerms": [{"id": %q}]}`, group.ID)
+		edit := fmt.Sprintf(`{"role": "KarpenterNodeRole-edited", "securityGroupSelectorTerms": [{"id": %q}]}`, group.ID)
 		edited := func() (count int) {
 			for _, claim := range env.NodeClaims(objects.InPool(pool)) {
 				instance, _ := lo.Find(instancesOf(pool), func(i simaws.Instance) bool { return i.ProviderID() == claim.Status.ProviderID })
 				role, _ := env.AWS.IAM.ProfileRole(claim.Annotations[awsv1.AnnotationInstanceProfile])
-				Expect(strings.HasSuffix(role, "EditedNodeRole")).To(Equal(lo.Contains(instance.SecurityGroupIDs, group.ID)), "a node has all of the edit, or none")
+				Expect(strings.HasSuffix(role, "KarpenterNodeRole-edited")).To(Equal(lo.Contains(instance.SecurityGroupIDs, group.ID)), "a node has all of the edit, or none")
 				count += lo.Count(instance.SecurityGroupIDs, group.ID)
 			}
 			return count

@@ -135,8 +135,7 @@ func resumeSpecs(dir string) {
 		editAMIPolicy(func(spec *v1alpha1.AMIPolicySpec) { spec.Stages[0].Soak = "1s" })
 		Eventually(rollout).Should(And(HaveField("Stable.Name", waiting.Version), HaveField("Stable.Nodes", int32(2)), HaveField("Nodes", int32(2))))
 		Expect(rollout().Previous[0].Name).To(Equal(candidate.Version))
-		// Upstream now and then deletes a static pool's replacement as one node too many, and launches another.
-		Expect(launched(canary)).To(HaveEach(waiting.ImageID()))
+		Expect(launched(canary)).To(ConsistOf(waiting.ImageID()))
 		Expect(launched(soaking)).To(HaveEach(BeElementOf(candidate.ImageID(), waiting.ImageID())))
 	})
 }

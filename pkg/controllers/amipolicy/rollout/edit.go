@@ -29,7 +29,8 @@ func editOf(class *awsv1.EC2NodeClass, stable *awsv1.EC2NodeClassSpec) release.E
 		}
 	}
 	validation := class.StatusConditions(status.WithObservedOnly()).Get(awsv1.ConditionTypeValidationSucceeded)
-	edit.Validated = edit.Invalid != "" || (validation.IsTrue() && validation.ObservedGeneration == class.Generation)
+	// When a lookup fails, Karpenter validates the new spec with what it found for the old one.
+	edit.Validated = edit.Invalid != "" || (validation.IsTrue() && validation.ObservedGeneration == class.Generation && classspec.LookedUp(class))
 	return edit
 }
 
