@@ -105,8 +105,7 @@ var _ = Describe("Staged edits", func() {
 			env.EventuallyExpectCondition(f.policy, status.ConditionReady, metav1.ConditionFalse, string(v1alpha1.RolloutEditRejected))
 			Eventually(func() []simaws.Instance {
 				return lo.Filter(instancesOf(canary), func(i simaws.Instance, _ int) bool { return edit.hasIt(i) })
-			}).
-				Should(ConsistOf(HaveField("Running()", false)))
+			}).Should(HaveEach(HaveField("Running()", false)))
 			grow(main)
 			Expect(lo.CountBy(instancesOf(main), edit.hasIt)).To(BeZero())
 			expectMainUntouched()
