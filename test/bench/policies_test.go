@@ -41,7 +41,7 @@ func BenchmarkManyPolicies(b *testing.B) {
 			}
 			began := time.Now()
 			env.StartController()
-			env.Eventually(answered).WithArguments(env, policy).Should(Equal(policyCount))
+			env.Eventually(func() (int, error) { return answered(env, policy) }).Should(Equal(policyCount))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(time.Since(began).Seconds(), "seconds")
 		})
