@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	cron "github.com/netresearch/go-cron"
@@ -30,10 +31,16 @@ func ParseCron(expression, timeZone string) (Cron, error) {
 	if err != nil {
 		return Cron{}, err
 	}
-	if wallClock.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+	// Every weekday comes in the end, and the search for a rare one is long.
+	if namesDayOfMonth(expression) && wallClock.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return Cron{}, fmt.Errorf("schedule %q never fires, because its months have no such day; use L for the last day of a month", expression)
 	}
 	return Cron{wallClock: wallClock, zone: zone}, nil
+}
+
+func namesDayOfMonth(expression string) bool {
+	fields := strings.Fields(normalize(expression))
+	return len(fields) == 5 && fields[2] != "*" && fields[2] != "?"
 }
 
 // Next returns the first firing strictly after the given time.
