@@ -101,8 +101,12 @@ func (p *Policy) Maintenance(now time.Time) schedule.State {
 
 // NextWindow returns when maintenance next opens, or zero if it never does.
 func (p *Policy) NextWindow(now time.Time) time.Time {
-	state := p.Maintenance(now)
-	if state.Open && !state.Until.IsZero() {
+	return p.WindowAfter(p.Maintenance(now))
+}
+
+// WindowAfter is NextWindow for a caller that has the present state, which can be slow to work out.
+func (p *Policy) WindowAfter(state schedule.State) time.Time {
+	if state.Open && !state.Until.IsZero() && !p.maintenance.Open(state.Until) {
 		state = p.Maintenance(state.Until)
 	}
 	return lo.Ternary(state.Open, time.Time{}, state.Until)

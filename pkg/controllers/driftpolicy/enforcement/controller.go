@@ -33,6 +33,7 @@ import (
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drain"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/drift"
 	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/providers/nodepoolstate"
+	"github.com/karpenter-lifecycle/karpenter-lifecycle/pkg/schedule"
 )
 
 const (
@@ -93,6 +94,7 @@ type pass struct {
 	governed map[string]*karpv1.NodePool
 	// conflicts and awaited say which selected pools belong to another policy: one that exists, and one that is gone.
 	conflicts, awaited []string
+	maintenance        schedule.State
 	// warnings are published once the status is saved.
 	warnings []events.Event
 	failure  error
@@ -114,6 +116,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		policy: drift.NewPolicy(stored), now: c.clock.Now(), stored: stored, object: stored.DeepCopy(),
 		starts: map[string]start{}, governed: map[string]*karpv1.NodePool{},
 	}
+	p.maintenance = p.policy.Maintenance(p.now)
 	defer c.unlock(p)
 	if err := c.visitPools(ctx, p, c.parser.Policies(objects)); err != nil {
 		return reconcile.Result{}, err
@@ -207,7 +210,7 @@ func (p *pass) nextVisit() time.Duration {
 	if lo.FromPtr(p.object.Status.Sequence).Turn != nil {
 		sleep = min(sleep, pollInterval)
 	}
-	if until := p.policy.Maintenance(p.now).Until; !until.IsZero() {
+	if until := p.maintenance.Until; !until.IsZero() {
 		sleep = min(sleep, until.Sub(p.now))
 	}
 	return sleep

@@ -28,7 +28,7 @@ func closedPoolEvent(nodePool client.Object, p *pass) events.Event {
 	if p.policy.Invalid != nil {
 		event.Type, event.Message = corev1.EventTypeWarning, fmt.Sprintf("Holding drift, because DriftPolicy %s is invalid: %s", p.policy.Name, p.policy.Invalid)
 	} else {
-		event.Message = fmt.Sprintf("Holding drift, because the maintenance of DriftPolicy %s is %s", p.policy.Name, p.policy.Maintenance(p.now))
+		event.Message = fmt.Sprintf("Holding drift, because the maintenance of DriftPolicy %s is %s", p.policy.Name, p.maintenance)
 	}
 	// It repeats as often as the API server forgets events.
 	event.DedupeValues, event.DedupeTimeout = []string{string(nodePool.GetUID()), event.Message}, time.Hour

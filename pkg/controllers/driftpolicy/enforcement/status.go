@@ -26,9 +26,9 @@ const (
 func (p *pass) summarize(clk clock.Clock) {
 	s := &p.object.Status
 	s.ObservedGeneration = p.object.Generation
-	s.Maintenance = maintenanceOf(p.policy.Maintenance(p.now))
+	s.Maintenance = maintenanceOf(p.maintenance)
 	// The API server keeps whole seconds, so a finer time would differ from the stored one on every pass.
-	s.NextWindow = lo.EmptyableToPtr(kube.Stamp(p.policy.NextWindow(p.now).Add(time.Second - 1).Truncate(time.Second)))
+	s.NextWindow = lo.EmptyableToPtr(kube.Stamp(p.policy.WindowAfter(p.maintenance).Add(time.Second - 1).Truncate(time.Second)))
 	s.DriftCounts = v1alpha1.DriftCounts{}
 	for _, pool := range s.NodePools {
 		s.Drifted += pool.Drifted
