@@ -60,8 +60,8 @@ fuzz: ## Fuzz each of our parsers for FUZZ_TIME, by default 15s; FUZZ=REGEXP cho
 	done
 
 bench: build ## Run the benchmarks; BENCH=REGEXP chooses some, and BENCH_NODES sets the size
-	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 ./pkg/providers/launchtemplate ./pkg/schedule
-	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -p 1 ./pkg/userdata ./test/bench
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -timeout 0 -p 1 ./pkg/providers/launchtemplate ./pkg/schedule ./pkg/controllers/amipolicy/rollout
+	SANDBOX_BIN=bin go test -vet=off -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -p 1 ./pkg/userdata ./test/detection ./test/bench
 
 check-alerts: ## Evaluate the chart's alerts; needs promtool
 	test/alerts/run.sh

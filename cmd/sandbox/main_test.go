@@ -68,6 +68,13 @@ func TestUpLeavesAClusterUntilDown(t *testing.T) {
 	g.Eventually(image).WithTimeout(3 * time.Minute).Should(And(HavePrefix("ami-"), Satisfy(func(id string) bool { return strings.Contains(published, id) })))
 }
 
+func TestTheDemoPassesItsOwnChecks(t *testing.T) {
+	g, command := asUser(t)
+	output, err := command("demo").CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	g.Expect(string(output)).To(ContainSubstring("Every check passed"))
+}
+
 func TestAnInterruptedDemoLeavesNothing(t *testing.T) {
 	g, command := asUser(t)
 	temporary, output := t.TempDir(), gbytes.NewBuffer()

@@ -13,7 +13,7 @@ import (
 
 var (
 	seeds     = flag.Int("seeds", 60, "how many runs of each scenario BenchmarkDetection makes")
-	firstSeed = flag.Int("first-seed", 900000, "the seed from which they count")
+	firstSeed = flag.Int("first-seed", 1000000, "the seed from which they count")
 	only      = flag.String("only", "", "a regular expression for the scenarios to run")
 	explain   = flag.Bool("explain", false, "print the events of each run that goes wrong")
 )
