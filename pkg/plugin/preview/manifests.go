@@ -14,6 +14,7 @@ import (
 	awsv1 "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	strictjson "sigs.k8s.io/json"
@@ -141,6 +142,9 @@ func addObject[T client.Object](known map[string]T, object T, encoded []byte, wr
 	name := object.GetName()
 	if name == "" {
 		return fmt.Errorf("the %s has no metadata.name", kind)
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("the %s is named %.60q, which Kubernetes would refuse; use lower-case letters, digits, dots and hyphens", kind, name)
 	}
 	known[name] = object
 	return nil

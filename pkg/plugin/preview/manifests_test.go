@@ -97,6 +97,7 @@ func TestBadFiles(t *testing.T) {
 		"at line 11, the NodePool is not valid: json: cannot": edited("team: etl", "team: 1"),
 		"write karpenter.sh/v1":                               edited("karpenter.sh/v1", "karpenter.sh/v1beta1"),
 		"the NodePool has no metadata.name":                   edited("{name: p}", "{}"),
+		`the NodePool is named "My pool"`:                     edited("{name: p}", "{name: My pool}"),
 		"EC2NodeClass a differs from an earlier one":          classYAML + "---\n" + edited("é", "e"),
 		"over the limit of 8 MiB":                             strings.Repeat("#", maxFileBytes+1),
 		"over the limit of 500000 values":                     "[" + strings.Repeat("a,", maxValueSigns) + "]",
