@@ -40,7 +40,7 @@ var mutations = []*mutation{
 				return &v1alpha1.Rollout{Name: $2.Name, UID: $2.UID, PolicyUID: $1.UID, Selection: r.Selection, Stable: &r.Previous[0]}, ""
 			}
 		}`,
-		want: invariant.Violation{Invariant: invariant.Moves, Evidence: "went back"}, seeds: seeds{1},
+		want: invariant.Violation{Invariant: invariant.Moves, Evidence: "went back"}, seeds: seeds{235, 220},
 	},
 	{
 		name: "match-any-tag-value", pkg: "pkg/nodegroup", function: "matches",
