@@ -109,7 +109,7 @@ func describePlugin() {
 		env.EventuallyExpectCondition(schedule, v1alpha1.ConditionTypeAsleep, metav1.ConditionTrue, "")
 		Eventually(plugin("status")).Should(SatisfyAll(
 			MatchRegexp(`night +0 +0 +0 +0 +Asleep`),
-			MatchRegexp(`default +patching +v\d+ +- +1/1 +MinimumAge`),
+			MatchRegexp(`default +patching +v\d+ \(default-\w{10}\) +- +1/1 +MinimumAge`),
 			MatchRegexp(`AutoScalingGroup/addons +addons +ami-\w+ +0/0 +Asleep`),
 			MatchRegexp(`DriftPolicy/web +Frozen +\d{4}-`),
 			MatchRegexp(`night +Asleep +Awake at \d{4}-`),
