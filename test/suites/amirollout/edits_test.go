@@ -230,7 +230,7 @@ var _ = Describe("Staged edits", func() {
 
 	It("are off by default, and a new pin is then stable at once, and rolled back if it fails", func() {
 		stable := env.AWS.Recommended(simaws.AL2023)
-		f := newFixture("pinned", "al2023@"+stable.Version)
+		f := newFixture("new-pin", "al2023@"+stable.Version)
 		pool := f.pool("main", 1)
 		f.start(pool)
 		broken := publish(simaws.ReleaseOptions{Broken: true, Unlisted: true})

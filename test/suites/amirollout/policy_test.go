@@ -40,7 +40,7 @@ var _ = Describe("An AMIPolicy", func() {
 	})
 
 	It("launches nothing while its only release is blocked", func() {
-		f, stable := newFixture("stranded", "al2023@latest"), env.AWS.Recommended(simaws.AL2023)
+		f, stable := newFixture("all-blocked", "al2023@latest"), env.AWS.Recommended(simaws.AL2023)
 		f.start()
 		_, err := env.Plugin("ami", "block", f.policy.Name, stable.Version)
 		Expect(err).To(MatchError(ContainSubstring("no earlier release")))

@@ -82,7 +82,12 @@ type fixture struct {
 	policy *v1alpha1.AMIPolicy
 }
 
+var fixtureNames []string
+
 func newFixture(name, alias string) *fixture {
+	GinkgoHelper()
+	Expect(fixtureNames).NotTo(ContainElement(name), "choose another name: the class would resume the revisions of an earlier spec")
+	fixtureNames = append(fixtureNames, name)
 	class := objects.NodeClass(name)
 	class.Spec.AMISelectorTerms = []awsv1.AMISelectorTerm{{Alias: alias}}
 	return &fixture{class: class, policy: &v1alpha1.AMIPolicy{
