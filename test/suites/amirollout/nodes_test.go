@@ -105,8 +105,9 @@ var _ = Describe("A stage of nodes", func() {
 	})
 
 	It("is refused if it is not a number of nodes", func() {
-		for _, nodes := range []string{"0", "0%", "101%", "half", "2000000000"} {
-			Expect(env.Client.Create(env.Context, newFixture("uncounted", "al2023@latest").withStagesOfNodes(nodes).policy)).NotTo(Succeed(), nodes)
+		for i, nodes := range []string{"0", "0%", "101%", "half", "2000000000"} {
+			f := newFixture(fmt.Sprint("uncounted-", i), "al2023@latest").withStagesOfNodes(nodes)
+			Expect(env.Client.Create(env.Context, f.policy)).To(MatchError(ContainSubstring("stages[0].nodes")), nodes)
 		}
 	})
 })

@@ -45,8 +45,9 @@ func teamSpecs() {
 		Expect(env.NodeClaims(nil)).To(BeEmpty())
 		Expect(env.EventuallyExpectEvent(&env.Pods(dev.web)[0], turndown.ReasonNodePoolAsleep).Message).
 			To(And(ContainSubstring("NodePool apps is asleep until something wakes it"), HaveSuffix("wake -n "+dev.web.Namespace+" deployment/web --for 2h")))
-		gone := environment.Current(env, schedule).Status.Savings.Tonight.Gone
-		Expect(gone.DollarsPerHour.Float()).To(BeNumerically(">", 0), "the %d nodes have upstream's prices", gone.Nodes)
+		meter := environment.Current(env, schedule).Status.Savings.Tonight
+		Expect(meter.Gone.DollarsPerHour.Float()).To(BeNumerically(">", 0), "the %d nodes have upstream's prices", meter.Gone.Nodes)
+		time.Sleep(time.Until(meter.CountedUntil.Add(time.Second))) // Savings are counted in whole seconds.
 
 		By("ignoring a time with no zone")
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: dev.web.Namespace}}
