@@ -55,6 +55,14 @@ func TestRefusedExpressions(t *testing.T) {
 		"@every 1h":                     "@hourly, @daily",
 		"@reboot":                       "@hourly, @daily",
 		"0 24 * * *":                    "above maximum",
+		"0 70-0 * 1 0":                  "the hour 70",
+		"0 70-5,3 * * *":                "the hour 70",
+		"0 25/2 * * *":                  "the hour 25",
+		"99-5 2 * * *":                  "the minute 99",
+		"0 2 32-5 * *":                  "the day of the month 32",
+		"0 2 25-0 * *":                  "the day of the month 0",
+		"0 2 * 13-FEB *":                "the month 13",
+		"0 2 * * 9-1":                   "the weekday 9",
 		"0 2 * * caturday":              "write five fields",
 		"0 0 30 2 *":                    "never fires",
 		"0 0 31 APR,JUN *":              "never fires",
@@ -73,6 +81,11 @@ func TestRefusedExpressions(t *testing.T) {
 			NewWithT(t).Expect(schedule.ParseCron(expression, "")).Error().To(MatchError(ContainSubstring(message)))
 		})
 	}
+}
+
+func TestARangeMayStartAtHour24(t *testing.T) {
+	cron := lo.Must(schedule.ParseCron("0 24-5 * * *", ""))
+	NewWithT(t).Expect(cron.Next(at("2026-07-01T12:00:00Z"))).To(Equal(at("2026-07-02T00:00:00Z")))
 }
 
 func TestZones(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +46,9 @@ func parseExpression(expression string) (*cron.SpecSchedule, error) {
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
 		return nil, fmt.Errorf("schedule %q names no time of day; %s", expression, fieldHelp)
+	}
+	if err := checkRanges(strings.Fields(text)); err != nil {
+		return nil, fmt.Errorf("schedule %q %w; %s", expression, err, fieldHelp)
 	}
 	if namesBothDays(strings.Fields(text)) {
 		return nil, fmt.Errorf("schedule %q has both a day of the month and a weekday, which cron reads as either, not both; "+
@@ -91,6 +95,29 @@ func checkDialect(text string) error {
 		return fmt.Errorf("has %d fields; %s", len(fields), fieldHelp)
 	case fields[2] == "?" && fields[4][0] >= '0' && fields[4][0] <= '9':
 		return errors.New("mixes EventBridge's ? with a numbered weekday, and 1 is Sunday there but Monday in cron; write the weekday by name")
+	}
+	return nil
+}
+
+// fieldLimits let a range start at minute 60 or hour 24, which can only mean 0.
+var fieldLimits = []struct {
+	name        string
+	first, last int
+}{{"minute", 0, 60}, {"hour", 0, 24}, {"day of the month", 1, 31}, {"month", 1, 12}, {"weekday", 0, 7}}
+
+// checkRanges covers the ranges that wrap around. The library takes "70-5" for one, which then never fires.
+func checkRanges(fields []string) error {
+	for i, field := range fields {
+		limits := fieldLimits[i]
+		for item := range strings.SplitSeq(field, ",") {
+			span, _, _ := strings.Cut(item, "/")
+			from, to, _ := strings.Cut(span, "-")
+			for _, end := range []string{from, to} {
+				if n, err := strconv.Atoi(end); err == nil && from != "l" && (n < limits.first || n > limits.last) {
+					return fmt.Errorf("names the %s %d, which does not exist", limits.name, n)
+				}
+			}
+		}
 	}
 	return nil
 }
