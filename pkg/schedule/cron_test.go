@@ -88,6 +88,11 @@ func TestARangeMayStartAtHour24(t *testing.T) {
 	NewWithT(t).Expect(cron.Next(at("2026-07-01T12:00:00Z"))).To(Equal(at("2026-07-02T00:00:00Z")))
 }
 
+func TestAnOffsetFromTheLastDayIsNoRange(t *testing.T) {
+	cron := lo.Must(schedule.ParseCron("0 0 L-30 * *", ""))
+	NewWithT(t).Expect(cron.Next(at("2026-07-01T12:00:00Z"))).To(Equal(at("2026-08-01T00:00:00Z")))
+}
+
 func TestZones(t *testing.T) {
 	summer := at("2026-07-01T12:00:00Z")
 	for zone, want := range map[string]string{

@@ -113,7 +113,7 @@ func checkRanges(fields []string) error {
 			span, _, _ := strings.Cut(item, "/")
 			from, to, _ := strings.Cut(span, "-")
 			for _, end := range []string{from, to} {
-				if n, err := strconv.Atoi(end); err == nil && from != "l" && (n < limits.first || n > limits.last) {
+				if n, err := strconv.Atoi(end); err == nil && (n < limits.first || n > limits.last) {
 					return fmt.Errorf("names the %s %d, which does not exist", limits.name, n)
 				}
 			}
